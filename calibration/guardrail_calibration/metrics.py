@@ -1,0 +1,48 @@
+"""How well a score tells wrong answers from right ones."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.metrics import roc_auc_score
+
+from guardrail.errors import UsageError
+
+Floats = NDArray[np.float64]
+Labels = NDArray[np.bool_]
+Scores = ArrayLike | list[float | None]
+
+
+def prr(uncertainty: Scores, correct: ArrayLike) -> float:
+    """The prediction-rejection ratio: 0 for a random score, 1 for an oracle. Ties share their mean accuracy."""
+    ranks, right = _ranked(uncertainty, correct)
+    sizes = np.bincount(ranks)
+    ours = np.repeat(np.bincount(ranks, weights=right) / sizes, sizes)
+    oracle = np.sort(right)[::-1]
+    return float((_area(ours) - right.mean()) / (_area(oracle) - right.mean()))
+
+
+def auroc(uncertainty: Scores, correct: ArrayLike) -> float:
+    """The chance that a wrong answer is more uncertain than a right one."""
+    ranks, right = _ranked(uncertainty, correct)
+    return float(roc_auc_score(~right, ranks))
+
+
+def as_arrays(scores: Scores, correct: ArrayLike) -> tuple[Floats, Labels]:
+    """An unscored row, None or NaN, becomes infinitely uncertain."""
+    values, labels = np.asarray(scores, dtype=float), np.asarray(correct)
+    if values.ndim != 1 or values.shape != labels.shape:
+        raise UsageError(f"Give one label for each score: there are {values.size} scores and {labels.size} labels.")
+    if not np.isin(labels, (0, 1)).all():
+        raise UsageError("Each label must be True or False.")
+    return np.where(np.isnan(values), np.inf, values), labels.astype(bool)
+
+
+def _ranked(uncertainty: Scores, correct: ArrayLike) -> tuple[NDArray[np.intp], Labels]:
+    values, right = as_arrays(uncertainty, correct)
+    if right.all() or not right.any():
+        raise UsageError("This needs both right and wrong answers.")
+    return np.unique(values, return_inverse=True)[1], right
+
+
+def _area(accuracy: ArrayLike) -> float:
+    totals = np.cumsum(accuracy, dtype=np.float64)
+    return float(np.mean(totals / np.arange(1, len(totals) + 1)))

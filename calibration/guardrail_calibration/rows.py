@@ -1,0 +1,68 @@
+"""A row of data, and the fixed ways in which rows are divided."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from guardrail.exchange import Exchange, Prompt
+from guardrail.prompts import built_in_exchange
+
+Part = Literal["all", "development", "final"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    question: str
+    contexts: tuple[str, ...]
+    id: str | int
+    group: str
+    """Rows of one group are not independent evidence."""
+    history: Prompt = ()
+    references: tuple[str, ...] | None = None
+    """The gold answers. Empty means that the question is unanswerable, and None that they are not known."""
+    response: str | None = None
+    correct: bool | None = None
+    """The label of `response`, and of no other answer."""
+
+    @property
+    def exchange(self) -> Exchange:
+        return built_in_exchange(self.question, self.contexts, self.response, self.history, str(self.id))
+
+
+def group_of(texts: Iterable[str]) -> str:
+    """A digest that is the same for the same passages, or the same name, in any file."""
+    return _digest("group", " ".join(" ".join(texts).split()))[:16]
+
+
+def in_part(rows: Iterable[Row], part: Part) -> list[Row]:
+    """A quarter of all groups are final: the project's own profiles fit, tune and choose nothing on them."""
+    return [row for row in rows if part in ("all", "final" if _is_final(row.group) else "development")]
+
+
+def shuffled_groups(rows: Iterable[Row]) -> list[list[Row]]:
+    """The groups, and the rows of each, in a random order that more rows or another file order do not change."""
+    groups = defaultdict(list)
+    for row in sorted(rows, key=lambda row: _digest("row", f"{row.group} {row.question}")):
+        groups[row.group].append(row)
+    return [groups[name] for name in sorted(groups, key=lambda name: _digest("order", name))]
+
+
+def split(rows: Iterable[Row], fit_rows: int) -> tuple[list[Row], list[Row]]:
+    """Rows to fit on, and one random row of every other group to certify on. At least half the groups certify."""
+    groups = shuffled_groups(rows)
+    fitting: list[Row] = []
+    used = 0
+    while len(fitting) < fit_rows and used < len(groups) // 2:
+        fitting += groups[used][: min(3, fit_rows - len(fitting))]  # a few from each, so that the fit sees many
+        used += 1
+    return fitting, [group[0] for group in groups[used:]]
+
+
+def _is_final(group: str) -> bool:
+    return int(_digest("part", group), 16) % 4 == 0
+
+
+def _digest(purpose: str, text: str) -> str:
+    return hashlib.sha256(f"{purpose}:{text}".encode()).hexdigest()

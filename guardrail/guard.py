@@ -1,0 +1,127 @@
+"""`Guard`: judge answers, and act on the judgement as the user asked."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from os import PathLike
+from typing import Literal, get_args
+
+from guardrail.drivers import adrive, drive
+from guardrail.errors import UsageError
+from guardrail.evidence import Asking
+from guardrail.exchange import Exchange
+from guardrail.model import Model
+from guardrail.policy import examine
+from guardrail.profile import Profile
+from guardrail.prompts import built_in_exchange
+from guardrail.rules import Rules
+from guardrail.verdict import Action, Status, UncertainAnswerError, Verdict
+
+Handling = Literal["abstain", "flag", "raise"]
+History = Sequence[Mapping[str, str]]
+
+
+class UncalibratedWarning(UserWarning):
+    """The guard was given a profile, but is used in a way that the profile's guarantee does not cover."""
+
+
+class Guard:
+    """Checks answers to questions over retrieved contexts.
+
+    Args:
+        model: Writes the samples, and the answer where none is given.
+        profile: A profile or its path. By default a shipped one, with no guarantee.
+        signals: Use these and not the profile's.
+        samples: Draw this many and not the profile's number.
+        thresholds: Limits set by hand, such as `{"entropy": 0.5}`, in the place of the profile's threshold.
+        on_uncertain: What to do with an answer that is too risky.
+        on_error: What to do with one that could not be checked. By default, the same.
+        on_verdict: Called with every verdict.
+        skip_when: Given the question, whether to let its answer pass unchecked.
+        timeout: The seconds that a check may take. By default 60 for a server, and no limit for a local model.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        profile: Profile | str | PathLike[str] | None = None,
+        signals: Sequence[str] | None = None,
+        samples: int | None = None,
+        thresholds: Mapping[str, float] | None = None,
+        on_uncertain: Handling = "abstain",
+        on_error: Handling | None = None,
+        on_verdict: Callable[[Verdict], object] | None = None,
+        skip_when: Callable[[str], bool] | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        if not isinstance(model, Model):
+            raise UsageError(
+                f"Guard takes an OpenAIModel or a LocalModel, not {type(model).__name__}. "
+                "For a LangChain chat model, pass guardrail_langchain.as_model(llm)."
+            )
+        for option, value in {"on_uncertain": on_uncertain, "on_error": on_error or on_uncertain}.items():
+            if value not in get_args(Handling):
+                raise UsageError(f"`{option}` must be 'abstain', 'flag' or 'raise', not {value!r}.")
+        if timeout is not None and not timeout > 0:
+            raise UsageError(f"`timeout` must be a positive number of seconds, not {timeout!r}.")
+        self.model = model
+        self.rules = Rules(model, profile, signals, samples, thresholds)
+        self._handling: dict[Status, Handling] = {"uncertain": on_uncertain, "failed": on_error or on_uncertain}
+        self._on_verdict, self._skip_when = on_verdict, skip_when
+        self._timeout = timeout or model.timeout
+        self._first_warning = threading.Lock()
+
+    @property
+    def can_withhold(self) -> bool:
+        return any(handling != "flag" for handling in self._handling.values())
+
+    def messages(self, question: str, contexts: str | Sequence[str], *, history: History = ()) -> list[dict[str, str]]:
+        """The built-in prompt, for callers who write the answer themselves."""
+        return [message._asdict() for message in built_in_exchange(question, contexts, history=history).prompt]
+
+    def check(
+        self, question: str, contexts: str | Sequence[str], answer: str | None = None, *, history: History = ()
+    ) -> Verdict:
+        """Judge `answer`, or write one with the built-in prompt and judge that."""
+        return next(self.judge([built_in_exchange(question, contexts, answer, history)]))
+
+    async def acheck(
+        self, question: str, contexts: str | Sequence[str], answer: str | None = None, *, history: History = ()
+    ) -> Verdict:
+        return await self.ajudge(built_in_exchange(question, contexts, answer, history))
+
+    def judge(self, exchanges: Iterable[Exchange]) -> Iterator[Verdict]:
+        """A verdict for each exchange, in order. Neighbours reach the model as one batch."""
+        jobs = ((exchange, self._decide(exchange)) for exchange in exchanges)
+        for verdict in drive(self.model, jobs, self._timeout):
+            yield self._deliver(verdict)
+
+    async def ajudge(self, exchange: Exchange) -> Verdict:
+        return self._deliver(await adrive(self.model, self._decide(exchange), self._timeout))
+
+    def _decide(self, exchange: Exchange) -> Asking[Verdict]:
+        skip = bool(self._skip_when and self._skip_when(exchange.question))
+        finding = yield from examine(exchange, self.rules, skip)
+        calibrated = finding.risk is not None and self._is_calibrated(exchange)
+        return Verdict(id=exchange.id, action=self._action(finding.status), calibrated=calibrated, **vars(finding))
+
+    def _action(self, status: Status) -> Action:
+        if status in ("trusted", "unchecked"):
+            return "answer"
+        return "flag" if status == "borderline" or self._handling.get(status) == "flag" else "abstain"
+
+    def _is_calibrated(self, exchange: Exchange) -> bool:
+        if self.rules.is_shipped:
+            return False
+        departure = self.rules.departure(exchange)
+        if departure and self._first_warning.acquire(blocking=False):
+            warnings.warn(f"The profile's guarantee does not apply: {departure}.", UncalibratedWarning, stacklevel=1)
+        return departure is None
+
+    def _deliver(self, verdict: Verdict) -> Verdict:
+        if self._on_verdict:
+            self._on_verdict(verdict)
+        if self._handling.get(verdict.status) == "raise":
+            raise UncertainAnswerError(verdict)
+        return verdict

@@ -1,0 +1,85 @@
+"""What the guard asks of a model: completions, many at a time."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from guardrail.errors import ModelError
+from guardrail.exchange import Prompt
+
+Vector = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Requests to a server, and the tokens that were billed there or computed here."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls, self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    """One completion: written greedily, sampled, or given as `text` and only read."""
+
+    prompt: Prompt
+    text: str | None = None
+    temperature: float = 0.0
+    seed: int = 0
+    """Tells the samples of one prompt apart."""
+    max_tokens: int = 128
+    layers: tuple[int, ...] = ()
+    """The hidden states to keep. Layer 0 is the embeddings."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    logprobs: Sequence[float] | None = None
+    """Of each token, the one that ends the reply included, before temperature."""
+    states: Mapping[int, Vector] = field(default_factory=dict)
+    """For each layer, the mean hidden state over the positions that predict those tokens."""
+    usage: Usage = Usage()
+
+
+Result = Completion | ModelError
+
+
+class Model(ABC):
+    """Gets whole batches of requests, so that it can share whatever they have in common."""
+
+    name: str
+    layers: tuple[int, ...] = ()
+    """The hidden states that it can give. A model that has them can also read a given text."""
+    timeout: float | None = 60.0
+    """The seconds that a check may take, unless the guard is told otherwise."""
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """What changes its replies under the same name. A profile is calibrated for one value of these."""
+        return {}
+
+    @property
+    def identity(self) -> str:
+        """Everything that decides its replies. Stored evidence is filed under this."""
+        return self.name
+
+    @abstractmethod
+    def complete(self, requests: Sequence[Request]) -> list[Result]:
+        """One result for each request, in order, by the current scope's deadline.
+
+        A failure is returned in its request's place. Misuse is raised.
+        """
+
+    async def acomplete(self, requests: Sequence[Request]) -> list[Result]:
+        return await asyncio.to_thread(self.complete, requests)

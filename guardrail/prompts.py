@@ -1,0 +1,77 @@
+"""The built-in prompts: with the context, and closed-book."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+
+from guardrail.errors import UsageError
+from guardrail.exchange import Exchange, Message, Prompt
+
+# Small models ignore a request for brevity unless they are shown it.
+_EXAMPLES = (
+    (
+        "The Danube rises in the Black Forest and flows through ten countries into the Black Sea.",
+        "Where does the Danube rise?",
+        "the Black Forest",
+    ),
+    (
+        "Marie Curie won the Nobel Prize in Physics in 1903, and the prize in Chemistry in 1911.",
+        "When did Curie win the Nobel Prize in Chemistry?",
+        "1911",
+    ),
+    (
+        "Leaves look green because they hold chlorophyll, a pigment that absorbs red and blue light.",
+        "What does chlorophyll absorb?",
+        "red and blue light",
+    ),
+)
+_BRIEFLY = "Reply with the answer only, in as few words as possible."
+
+
+def with_context(question: str, contexts: Sequence[str], history: Prompt = ()) -> Prompt:
+    shown = [(_ask([context], asked), answer) for context, asked, answer in _EXAMPLES]
+    return _chat(f"Answer the question from the context. {_BRIEFLY}", shown, history, _ask(contexts, question))
+
+
+def closed_book(question: str, history: Prompt = ()) -> Prompt:
+    shown = [(f"Question: {asked}", answer) for _, asked, answer in _EXAMPLES]
+    instruction = f"Answer the question from memory, and guess if you must. {_BRIEFLY}"
+    return _chat(instruction, shown, history, f"Question: {question}")
+
+
+def built_in_exchange(
+    question: str,
+    contexts: str | Sequence[str],
+    answer: str | None = None,
+    history: Sequence[Message | Mapping[str, str]] = (),
+    id: str | None = None,
+) -> Exchange:
+    if not isinstance(question, str) or not question.strip():
+        raise UsageError("`question` must be a string that is not empty.")
+    passages = [contexts] if isinstance(contexts, str) else contexts
+    if not isinstance(passages, Sequence) or not all(isinstance(passage, str) for passage in passages):
+        raise UsageError("`contexts` must be a string or a list of strings. For Documents, pass each page_content.")
+    if not isinstance(answer, str | None):
+        raise UsageError(f"`answer` must be a string or None, not {type(answer).__name__}.")
+    try:
+        turns = tuple(turn if isinstance(turn, Message) else Message(turn["role"], turn["content"]) for turn in history)
+    except (KeyError, TypeError):
+        raise UsageError("`history` must be a list of dicts, each with `role` and `content`.") from None
+    question, kept = question.strip(), tuple(passage.strip() for passage in passages if passage.strip())
+    prompt = with_context(question, kept, turns)
+    return Exchange(
+        question=question, contexts=kept, history=turns, prompt=prompt, answer=answer, id=id, template=BUILT_IN
+    )
+
+
+def _ask(contexts: Sequence[str], question: str) -> str:
+    return "Context: " + "\n\n".join(contexts) + f"\n\nQuestion: {question}"
+
+
+def _chat(instruction: str, shown: list[tuple[str, str]], history: Prompt, last: str) -> Prompt:
+    examples = [turn for asked, answer in shown for turn in (Message("user", asked), Message("assistant", answer))]
+    return (Message("system", instruction), *examples, *history, Message("user", last))
+
+
+BUILT_IN = hashlib.sha256(json.dumps(with_context("{}", ["{}"])).encode()).hexdigest()[:16]
+"""The fingerprint by which a profile knows that it was fitted with this very prompt."""

@@ -1,0 +1,55 @@
+"""Signals turn evidence into named numbers. Each module here defines one, as `SIGNAL`, and is found by itself."""
+
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Literal
+
+from guardrail.errors import UsageError
+from guardrail.evidence import Evidence, Need
+from guardrail.probe import Probe
+
+Probes = Mapping[str, Probe]
+
+
+@dataclass(frozen=True)
+class Number:
+    risky_when: Literal["high", "low"]
+    doubt: str
+    """What a risky value means, for a person. `{}` stands for the value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    needs: set[Need]
+    numbers: dict[str, Number]
+    measure: Callable[[Evidence, Probes], dict[str, float]]
+    """Pure. It leaves out a number that the evidence cannot give."""
+
+
+def number(name: str) -> Number:
+    return _signal(name).numbers[name]
+
+
+def needs_of(names: Iterable[str]) -> frozenset[Need]:
+    return frozenset(need for name in names for need in _signal(name).needs)
+
+
+def measure(names: Iterable[str], evidence: Evidence, probes: Probes) -> dict[str, float]:
+    """The named numbers, and the others that their signals give at no further cost."""
+    signals = dict.fromkeys(map(_signal, names))
+    return {name: value for signal in signals for name, value in signal.measure(evidence, probes).items()}
+
+
+def _signal(name: str) -> Signal:
+    if name not in _registry():
+        raise UsageError(f"There is no signal named {name!r}. Choose from: {', '.join(sorted(_registry()))}.")
+    return _registry()[name]
+
+
+@cache
+def _registry() -> dict[str, Signal]:
+    signals = [import_module(f"{__name__}.{module.name}").SIGNAL for module in pkgutil.iter_modules(__path__)]
+    return {name: signal for signal in signals for name in signal.numbers}

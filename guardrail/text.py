@@ -1,0 +1,55 @@
+"""Comparing answers as text, in any script, without losing what they mean."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import regex
+
+_FOLDABLE = regex.compile(r"\P{No}+")  # all but superscripts and fractions: 10² is not 102
+_DASH = regex.compile(r"[\p{Pd}−]")
+_THOUSANDS = regex.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?!\d|,\d)")
+_JOINERS = regex.compile(r"['’\p{Cf}]|(?<=\b\p{L})\.(?=\p{L}\b)")
+_PUNCTUATION = regex.compile(
+    r"""
+    (?: (?<=\d) [.,:/] (?=\d)               # 1.5, 3:1
+      | (?<![\w%]) - (?=\p{Sc}?\.?\d)       # -3, but not 2-3
+      | (?<=\p{Han}) - (?=\d)               # a sign needs no space before it there
+      | (?<![\w.]) \. (?=\d)                # .5
+      | [%‰] | (?<=\p{L}) \#                # 5%, C#
+    ) (*SKIP)(*FAIL) | [\p{P}`]
+    """,
+    regex.VERBOSE,
+)
+_ARTICLE = regex.compile(r"\bthe (?=\S)|^an? (?=\S)")  # elsewhere "a" may be a name, as in vitamin A
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+_SENTENCE_END = regex.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n+")
+
+
+def normalise(text: str) -> str:
+    """Drop case, punctuation, English articles and thousands separators. Keep signs, decimals, symbols and accents."""
+    text = _FOLDABLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text).casefold()
+    text = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), _DASH.sub("-", text))
+    text = _PUNCTUATION.sub(" ", _JOINERS.sub("", text))
+    return _ARTICLE.sub("", " ".join(text.split()))
+
+
+def words(text: str) -> list[str]:
+    """The normalised words; single characters in scripts that have no spaces."""
+    return _WORD.findall(normalise(text))
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+
+
+def contains(text: str, phrase: str) -> bool:
+    """Whether the words of `phrase` stand in `text`, in order."""
+    wanted = " ".join(words(phrase))
+    return bool(wanted) and f" {wanted} " in f" {' '.join(words(text))} "
+
+
+def word_f1(ours: Sequence[str], theirs: Sequence[str]) -> float:
+    shared = (Counter(ours) & Counter(theirs)).total()
+    return 2 * shared / (len(ours) + len(theirs)) if shared else 0.0

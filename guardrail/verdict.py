@@ -1,0 +1,46 @@
+"""What the guard decided about one answer, and why."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from guardrail.errors import GuardrailError
+from guardrail.model import Usage
+
+Action = Literal["answer", "flag", "abstain"]
+Status = Literal["trusted", "borderline", "uncertain", "declined", "failed", "unchecked"]
+
+
+class Verdict(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str | None
+    action: Action
+    status: Status
+    """What the check found. `action` follows from it and from the guard's options."""
+    response: str
+    """The model's own answer, even where it is withheld."""
+    risk: float | None
+    """The estimated probability that `response` is wrong; None when it was not scored."""
+    calibrated: bool
+    """Whether a guarantee that was certified for this model, prompt and settings applies."""
+    signals: dict[str, float]
+    reason: str
+    usage: Usage
+    """What the check itself cost."""
+
+    @property
+    def withheld(self) -> bool:
+        """Whether `response` must be kept from the end user. A model's own "I don't know" need not be."""
+        return self.action == "abstain" and self.status != "declined"
+
+
+class UncertainAnswerError(GuardrailError):
+    """Raised in the place of an answer, on request. The answer is in `verdict`, never in the message."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict.reason)
+        self.verdict = verdict
+
+    def __reduce__(self) -> tuple[type, tuple[Verdict]]:
+        return type(self), (self.verdict,)

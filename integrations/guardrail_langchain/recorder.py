@@ -1,0 +1,71 @@
+"""A callback that notes what one run of a chain retrieved, asked and was told."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.documents import Document
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatGeneration, LLMResult
+
+from guardrail.exchange import Prompt
+from guardrail_langchain.messages import reply_text, to_prompt
+
+
+@dataclass
+class ModelCall:
+    prompt: Prompt
+    variables: dict[str, Any]
+    """What the latest prompt template was filled with."""
+    model: str | None
+    temperature: float | None
+    text: str = ""
+
+
+class Recorder(BaseCallbackHandler):
+    run_inline = True  # keeps the events in order under async
+
+    def __init__(self) -> None:
+        self.retrieved = False
+        self.documents: list[Document] = []
+        self.calls: list[ModelCall] = []
+        """Those that succeeded, in the order in which they ended."""
+        self._variables: dict[str, Any] = {}
+        self._started: dict[UUID, ModelCall] = {}
+
+    def on_retriever_end(self, documents: Any, **_: Any) -> None:
+        self.retrieved = True
+        self._note_documents(list(documents))
+
+    def on_chain_start(self, serialized: Any, inputs: Any, *, run_type: str | None = None, **_: Any) -> None:
+        if isinstance(inputs, dict):
+            if run_type == "prompt":
+                self._variables = dict(inputs)
+            for value in inputs.values():
+                self._note_documents(value)
+
+    def on_chain_end(self, outputs: Any, **_: Any) -> None:
+        self._note_documents(outputs)  # a plain function fires no retriever event
+
+    def on_chat_model_start(
+        self,
+        serialized: Any,
+        messages: list[list[BaseMessage]],
+        *,
+        run_id: UUID,
+        metadata: dict[str, Any] | None = None,
+        **_: Any,
+    ) -> None:
+        model, temperature = ((metadata or {}).get(name) for name in ("ls_model_name", "ls_temperature"))
+        self._started[run_id] = ModelCall(to_prompt(messages[0]), self._variables, model, temperature)
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
+        call, generation = self._started.pop(run_id, None), response.generations[0][0]
+        if call and isinstance(generation, ChatGeneration):
+            call.text = reply_text(generation.message)
+            self.calls.append(call)
+
+    def _note_documents(self, value: Any) -> None:
+        if isinstance(value, list | tuple):
+            self.documents += [item.model_copy() for item in value if isinstance(item, Document)]

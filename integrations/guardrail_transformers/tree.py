@@ -1,0 +1,105 @@
+"""A prefix tree of tokens over one key-value cache: whatever sequences share is computed and held once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import PreTrainedModel
+
+from guardrail.scope import current_scope
+from guardrail_transformers.attention import KeyValueCache
+
+_TOKENS_A_PASS = 512  # bounds the memory of activations, masks and logits
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    token: int
+    parent: "Node | None" = field(repr=False)
+    position: int
+    slot: int | None = None
+    """Its place in the cache, once computed."""
+    logprobs: torch.Tensor | None = None
+    """Of the next token."""
+    states: dict[int, torch.Tensor] = field(default_factory=dict)
+
+    def lineage(self) -> list["Node"]:
+        """This node and its ancestors, nearest first."""
+        nodes, node = [self], self.parent
+        while node is not None:
+            nodes.append(node)
+            node = node.parent
+        return nodes
+
+
+class TokenTree:
+    def __init__(self, network: PreTrainedModel) -> None:
+        self._network = network
+        self._cache = KeyValueCache()
+        # Children are held here and not on their parents: with no cycles, memory is freed as the request ends.
+        self._nodes: dict[tuple[Node | None, int], Node] = {}
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def extend(self, parent: Node | None, tokens: Iterable[int]) -> list[Node]:
+        """The nodes of `tokens` below `parent`, added where they are new."""
+        path = []
+        for token in tokens:
+            if (parent, token) not in self._nodes:
+                self._nodes[parent, token] = Node(token, parent, parent.position + 1 if parent else 0)
+            parent = self._nodes[parent, token]
+            path.append(parent)
+        return path
+
+    def evaluate(self, nodes: Sequence[Node], layers: set[int]) -> None:
+        """Give `nodes` their log-probabilities and states, computing only what is missing."""
+        wanted = dict.fromkeys(node for node in nodes if node.logprobs is None or not layers <= node.states.keys())
+        queue: dict[Node, None] = {}
+        for node in wanted:
+            branch = [node]
+            while (parent := branch[-1].parent) and parent.slot is None and parent not in queue:
+                branch.append(parent)
+            queue.update(dict.fromkeys(reversed(branch)))
+        pending = list(queue)
+        self._cache.reserve(len(pending))
+        for start in range(0, len(pending), _TOKENS_A_PASS):
+            current_scope().raise_if_late()
+            batch = pending[start : start + _TOKENS_A_PASS]
+            self._forward(batch, [row for row, node in enumerate(batch) if node in wanted], layers)
+
+    def _forward(self, nodes: list[Node], keep: list[int], layers: set[int]) -> None:
+        def tensor(values: Any) -> torch.Tensor:
+            return torch.tensor(values, dtype=torch.long, device=self._network.device)
+
+        first_slot = self._cache.length
+        output = self._network(
+            input_ids=tensor([[node.token for node in nodes]]),
+            position_ids=tensor([[node.position for node in nodes]]),
+            use_cache=False,
+            logits_to_keep=tensor(keep or [0]),
+            output_hidden_states=sorted(layers) if layers and keep else False,
+            tree_pass=self._cache.begin(self._ancestry(nodes, first_slot), self._network.device, self._network.dtype),
+        )
+        for slot, node in enumerate(nodes, first_slot):
+            node.slot = slot
+        for row, logits in zip(keep, output.logits[0], strict=False):
+            nodes[row].logprobs = logits.float().log_softmax(-1)
+            nodes[row].states |= {layer: output.hidden_states[layer][0, row].clone() for layer in layers}
+
+    @staticmethod
+    def _ancestry(nodes: list[Node], first_slot: int) -> NDArray[np.bool_]:
+        """For each node, the slots that it may attend to: its ancestors' and its own."""
+        visible = np.zeros((len(nodes), first_slot + len(nodes)), dtype=bool)
+        rows: dict[Node, int] = {}
+        for row, node in enumerate(nodes):
+            if node.parent in rows:
+                visible[row] = visible[rows[node.parent]]
+            elif node.parent:
+                visible[row, np.array([ancestor.slot for ancestor in node.parent.lineage()])] = True
+            visible[row, first_slot + row] = True
+            rows[node] = row
+        return visible
