@@ -16,7 +16,7 @@ from guardrail_calibration.metrics import Floats, Labels
 from guardrail_calibration.observations import Observation
 
 _FEWEST_OF_A_CLASS = 5
-_PENALTY = 10.0  # the signals say much the same, and a few hundred labels cannot tell them apart
+_PENALTY = 3.0  # the signals say much the same, and a few hundred labels cannot tell them apart
 
 
 def fit_scorer(observations: Sequence[Observation], signals: list[str], plan: Plan) -> tuple[Stage, dict[str, Probe]]:

@@ -6,7 +6,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage
 
 from guardrail.errors import UsageError
-from guardrail.text import contains
+from guardrail_langchain.recorder import Recorder
 
 _ANSWER_KEYS = ("answer", "result", "output", "response", "generation")
 
@@ -20,27 +20,35 @@ def shown_text(output: Any) -> str | None:
     return str(output) if isinstance(output, str) else None
 
 
-def withhold(output: Any, message: str, answer: str, sources: set[str]) -> Any:
-    """`output` in its own type, with `message` wherever it had the answer. `sources` are texts that predate it."""
+def withhold(output: Any, message: str, answer: str, record: Recorder) -> Any:
+    """`output` in its own type, with `message` in the place of the answer.
 
-    def rewrite(value: Any, is_answer: bool) -> Any:
-        if isinstance(value, dict):
-            return {key: rewrite(item, key in _ANSWER_KEYS) for key, item in value.items()}
-        if type(value) in (list, tuple):
-            return type(value)(rewrite(item, is_answer) for item in value)
-        if isinstance(value, Document) or value is None:
+    A later step can restate an answer in any form, so only what is known to be free of it is kept: fields that
+    were there before any model replied, the documents, and values taken from them.
+    """
+    from_documents = {
+        str(value) for document in record.documents for value in (document.page_content, *document.metadata.values())
+    }
+
+    def rewrite(value: Any, key: object, is_answer: bool) -> Any:
+        if value is None or isinstance(value, Document):
             return value
-        text = str(value.text) if isinstance(value, BaseMessage) else str(value)
-        if not is_answer and (text in sources or not (contains(text, answer) or contains(answer, text))):
+        if not is_answer and any(key == name and value is field for name, field in record.early_fields):
+            return value
+        if isinstance(value, dict):
+            return {name: rewrite(item, name, name in _ANSWER_KEYS) for name, item in value.items()}
+        if type(value) in (list, tuple):
+            return type(value)(rewrite(item, None, is_answer) for item in value)
+        if not is_answer and str(value) in from_documents and str(value).casefold() not in answer.casefold():
             return value
         if isinstance(value, BaseMessage):
             return AIMessage(message)  # a new one: metadata, reasoning and log-probabilities all give the answer away
         return message if isinstance(value, str) else None
 
-    rewritten = rewrite(output, is_answer=True)
-    if rewritten is None or (rewritten == output and shown_text(output) != message):
+    rewritten = rewrite(output, None, is_answer=True)
+    if rewritten is None:
         raise UsageError(
             f"The answer must be withheld, but the chain's {type(output).__name__} has no place for a message instead. "
-            "Return a string, a message or a dict with an `answer`, or set on_uncertain to 'raise' or 'flag'."
+            "Return a string, a message or a dict, or set on_uncertain to 'raise' or 'flag'."
         )
     return rewritten

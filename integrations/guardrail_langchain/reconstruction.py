@@ -7,12 +7,12 @@ from langchain_core.messages import BaseMessage, HumanMessage
 
 from guardrail import prompts
 from guardrail.exchange import Exchange, Prompt
+from guardrail.text import words
 from guardrail_langchain.messages import to_prompt
 from guardrail_langchain.outputs import shown_text
 from guardrail_langchain.recorder import ModelCall, Recorder
 
 _QUESTION_KEYS = ("question", "input", "query")
-_CONTEXT_KEYS = ("context", "contexts", "documents", "docs")
 
 
 def reconstruct(record: Recorder, input: Any, output: Any, run_id: str) -> Exchange:
@@ -51,11 +51,13 @@ def _contexts(record: Recorder, call: ModelCall) -> tuple[str, ...] | None:
     verbatim = sorted((text for text in retrieved if text in sent), key=sent.index)
     if record.retrieved and not retrieved:
         return ()
-    variable = next((call.variables[key] for key in _CONTEXT_KEYS if key in call.variables), None)
+    variable = call.context_variable
     if len(verbatim) < max(len(retrieved), 1) and variable is not None:  # cut, escaped, or from a plain function
         parts = variable if isinstance(variable, list | tuple) else [variable]
-        texts = (part.page_content if isinstance(part, Document) else str(part) for part in parts)
-        return tuple(text.strip() for text in texts if text.strip())
+        texts = [(part.page_content if isinstance(part, Document) else str(part)).strip() for part in parts]
+        given = set(words(" ".join(texts)))
+        if 2 * len(given.intersection(words(sent))) >= len(given):  # a template may ignore a variable
+            return tuple(filter(None, texts))
     return tuple(verbatim) or None
 
 

@@ -12,6 +12,8 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 from guardrail.exchange import Prompt
 from guardrail_langchain.messages import reply_text, to_prompt
 
+_CONTEXT_KEYS = ("context", "contexts", "documents", "docs")
+
 
 @dataclass
 class ModelCall:
@@ -22,6 +24,10 @@ class ModelCall:
     temperature: float | None
     text: str = ""
 
+    @property
+    def context_variable(self) -> Any:
+        return next((self.variables[key] for key in _CONTEXT_KEYS if key in self.variables), None)
+
 
 class Recorder(BaseCallbackHandler):
     run_inline = True  # keeps the events in order under async
@@ -31,6 +37,8 @@ class Recorder(BaseCallbackHandler):
         self.documents: list[Document] = []
         self.calls: list[ModelCall] = []
         """Those that succeeded, in the order in which they ended."""
+        self.early_fields: list[tuple[object, Any]] = []
+        """The entries of the dicts that went through the chain before any model replied."""
         self._variables: dict[str, Any] = {}
         self._started: dict[UUID, ModelCall] = {}
 
@@ -42,6 +50,8 @@ class Recorder(BaseCallbackHandler):
         if isinstance(inputs, dict):
             if run_type == "prompt":
                 self._variables = dict(inputs)
+            if not self.calls:
+                self.early_fields += inputs.items()
             for value in inputs.values():
                 self._note_documents(value)
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForChainRun, BaseCallbackManager, CallbackManagerForChainRun
 from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.config import patch_config, set_config_context
 from langchain_core.runnables.history import RunnableWithMessageHistory
 
 from guardrail import Guard, UsageError, Verdict
-from guardrail.exchange import Exchange
 from guardrail.model import Model
 from guardrail.scope import request_scope
 from guardrail_langchain.outputs import withhold
@@ -41,7 +41,7 @@ def guard(
             f"`chain` must be a Runnable, not a {type(chain).__name__}. Wrap a function in RunnableLambda."
         )
     checker = Guard(as_model(llm), **options)
-    if isinstance(chain, RunnableWithMessageHistory) and checker.can_withhold:
+    if checker.can_withhold and _saves_history(chain):
         raise UsageError(
             "This chain would save a withheld answer to its history. Put the guard inside instead: "
             "RunnableWithMessageHistory(guard(chain, llm=llm), ...)."
@@ -69,7 +69,7 @@ class GuardedChain(Runnable[Any, Any]):
                 with set_config_context(private := self._private(config, record)) as context:
                     output = context.run(self.chain.invoke, input, private, **kwargs)
                 exchange = reconstruct(record, input, output, str(run_manager.run_id))
-                return self._respond(output, next(self.checker.judge([exchange])), exchange, record)
+                return self._respond(output, next(self.checker.judge([exchange])), record)
 
         return self._call_with_config(run, input, config)
 
@@ -80,7 +80,7 @@ class GuardedChain(Runnable[Any, Any]):
                 with set_config_context(private := self._private(config, record)) as context:
                     output = await asyncio.create_task(self.chain.ainvoke(input, private, **kwargs), context=context)
                 exchange = reconstruct(record, input, output, str(run_manager.run_id))
-                return self._respond(output, await self.checker.ajudge(exchange), exchange, record)
+                return self._respond(output, await self.checker.ajudge(exchange), record)
 
         return await self._acall_with_config(run, input, config)
 
@@ -94,11 +94,12 @@ class GuardedChain(Runnable[Any, Any]):
         callbacks.add_handler(record)
         return patch_config(config, callbacks=callbacks)
 
-    def _respond(self, output: Any, verdict: Verdict, exchange: Exchange, record: Recorder) -> Any:
+    def _respond(self, output: Any, verdict: Verdict, record: Recorder) -> Any:
         if verdict.withheld:
-            metadata = (str(value) for document in record.documents for value in document.metadata.values())
-            variables = (value for call in record.calls[:1] for value in call.variables.values())
-            sources = {exchange.question, *exchange.contexts, *metadata, *(turn.content for turn in exchange.history)}
-            sources.update(value for value in variables if isinstance(value, str))
-            output = withhold(output, self._abstention, verdict.response, sources)
+            output = withhold(output, self._abstention, verdict.response, record)
         return {"output": output, "verdict": verdict} if self._include_verdict else output
+
+
+def _saves_history(chain: object) -> bool:
+    inner = [chain.bound] if isinstance(chain, RunnableBindingBase) else getattr(chain, "steps", [])
+    return isinstance(chain, RunnableWithMessageHistory) or any(map(_saves_history, inner))

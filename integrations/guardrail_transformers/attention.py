@@ -7,23 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AttentionInterface, DynamicCache, PreTrainedModel
-from transformers.cache_utils import DynamicLayer
+from transformers import AttentionInterface
 
 TREE_ATTENTION = "guardrail_tree"
+_UNSUPPORTED = ("sliding_window", "softcap", "s_aux", "position_bias")
 
 Attend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor, float | None], torch.Tensor]
-
-
-def supports_tree(network: PreTrainedModel) -> bool:
-    """Whether a token depends on the past through full attention alone, at positions that we can name."""
-    config = network.config.get_text_config(decoder=True)
-    rope = getattr(config, "rope_parameters", None) or {}
-    return (
-        network.is_backend_compatible()
-        and all(type(layer) is DynamicLayer for layer in DynamicCache(config=config).layers)
-        and rope.get("rope_type") not in ("dynamic", "longrope")  # these rescale with the longest sequence in a pass
-    )
 
 
 class KeyValueCache:
@@ -73,10 +62,12 @@ def _tree_attention(
     value: torch.Tensor,
     attention_mask: torch.Tensor | None,
     *,
-    tree_pass: Attend,
+    tree_pass: Attend | None = None,
     scaling: float | None = None,
-    **_: Any,
+    **options: Any,
 ) -> tuple[torch.Tensor, None]:
+    if tree_pass is None or any(options.get(name) is not None for name in _UNSUPPORTED):
+        raise NotImplementedError("This architecture's attention cannot run on a token tree.")
     return tree_pass(query, key, value, scaling).transpose(1, 2).contiguous(), None
 
 

@@ -15,7 +15,7 @@ from transformers.utils.hub import cached_file
 from guardrail.errors import ModelError, PromptTooLongError, UsageError
 from guardrail.exchange import Prompt
 from guardrail.model import Completion, Model, Request, Result, Usage
-from guardrail.scope import current_scope
+from guardrail.scope import current_scope, request_scope
 from guardrail.shipped import DEFAULT_MODEL
 from guardrail_transformers.attention import TREE_ATTENTION
 from guardrail_transformers.chat_format import encode_prompt, encode_reply
@@ -85,7 +85,8 @@ class LocalModel(Model):
     def complete(self, requests: Sequence[Request]) -> list[Result]:
         scope = current_scope()
         with self._lock:
-            memory = scope.caches.setdefault(self, _Memory(TokenTree(self.network)))
+            with request_scope():  # loading is not held to this check's deadline
+                memory = scope.caches.setdefault(self, _Memory(TokenTree(self.network)))
             started = [self._start(request, memory) for request in requests]
             drafts = [draft for draft in started if isinstance(draft, Draft)]
             try:

@@ -1,0 +1,97 @@
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from langchain_openai import ChatOpenAI
+
+from guardrail_openai import OpenAIModel
+from server import KEY, Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+QUESTION = "Which river flows through Bonn?"
+CONTEXT = "The river that flows through Bonn is the Rhine. The city has 330,000 inhabitants."
+SCATTERED = ["Elbe", "Main", "Oder", "Danube", "Weser", "Spree", "Ems", "Saar", "Lahn", "Isar"]
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with Server() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def api(server):
+    return OpenAIModel("test-model", base_url=server.url, api_key=KEY)
+
+
+@pytest.fixture
+def llm(server):
+    return ChatOpenAI(model="test-model", base_url=server.url, api_key=KEY, temperature=0)
+
+
+@pytest.fixture(scope="session")
+def local():
+    from guardrail_transformers import LocalModel
+
+    return LocalModel(SMALL_MODEL, device="cpu")
+
+
+@pytest.fixture
+def passes(local):
+    """The number of tokens in each forward pass of the local model."""
+    sizes = []
+    embeddings = local.network.get_input_embeddings()
+    with embeddings.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].numel())):
+        yield sizes
+
+
+@pytest.fixture
+def squad():
+    path = Path(os.environ.get("SQUAD", ROOT.parent / "shared/data/squad/dev-v1.1.json"))
+    if not path.exists():
+        pytest.skip("needs SQuAD")
+    return path
+
+
+@pytest.fixture
+def quiz(server, tmp_path):
+    """A file of 100 questions, of which the server is sure of three in four and guesses the rest."""
+    guesses = random.Random(0)
+
+    def reply(body):
+        box = int(re.findall(r"box (\d+)", body["messages"][-1]["content"])[-1])
+        return f"item{box}" if box % 4 else f"guess{guesses.randrange(10**6)}"
+
+    server.reply = reply
+    rows = [
+        {
+            "id": box,
+            "question": f"What is in box {box}?",
+            "contexts": f"In box {box} is item{box}.",
+            "references": [f"item{box}"],
+        }
+        for box in range(100)
+    ]
+    return write_rows(tmp_path / "quiz.jsonl", rows)
+
+
+def write_rows(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def run_python(*arguments, **options):
+    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, **options)
