@@ -59,15 +59,16 @@ class Collector:
         if self._exchange.answer is not None:
             return self._exchange.answer
         self._writing = Request(self._exchange.prompt, layers=plan.layers if plan else ())
-        alongside = _sampling(self._exchange.prompt, plan, "") if plan and "samples" in plan.needs else []
+        alongside = _sampling(self._exchange.prompt, plan) if plan and "samples" in plan.needs else []
         yield from self._fetch([self._writing, *alongside])
         return self._completion(self._writing).text
 
     def evidence(self, answer: str, plan: Plan) -> Asking[Evidence]:
         exchange = self._exchange
         closed_book = prompts.closed_book(exchange.question, exchange.history)
-        samples = _sampling(exchange.prompt, plan, answer) if "samples" in plan.needs else []
-        baseline = _sampling(closed_book, plan, "") if "baseline" in plan.needs else []
+        samples = _sampling(exchange.prompt, plan) if "samples" in plan.needs else []
+        samples = [self._with_room_for(answer, request) for request in samples]
+        baseline = _sampling(closed_book, plan) if "baseline" in plan.needs else []
         reading = [self._reading(answer, plan)] if "reading" in plan.needs else []
         yield from self._fetch([*reading, *samples, *baseline])
         return Evidence(
@@ -77,6 +78,13 @@ class Collector:
             baseline=[self._text(request) for request in baseline],
             reading=self._completion(reading[0]) if reading else None,
         )
+
+    def _with_room_for(self, answer: str, request: Request) -> Request:
+        """A sample may say as much as the answer does. One that has already ended by itself is kept."""
+        drawn = self._results.get(request)
+        if isinstance(drawn, Completion) and drawn.usage.output_tokens < request.max_tokens:
+            return request
+        return replace(request, max_tokens=max(request.max_tokens, len(answer.encode()) // 2))
 
     def _reading(self, answer: str, plan: Plan) -> Request:
         if self._writing:
@@ -107,6 +115,6 @@ class Collector:
         return texts
 
 
-def _sampling(prompt: Prompt, plan: Plan, answer: str) -> list[Request]:
-    limit = max(_SHORT_SAMPLE_TOKENS, len(answer.encode()) // 2)  # room to say as much as the answer does
-    return [Request(prompt, temperature=plan.temperature, seed=seed, max_tokens=limit) for seed in range(plan.samples)]
+def _sampling(prompt: Prompt, plan: Plan) -> list[Request]:
+    first = Request(prompt, temperature=plan.temperature, max_tokens=_SHORT_SAMPLE_TOKENS)
+    return [replace(first, seed=seed) for seed in range(plan.samples)]

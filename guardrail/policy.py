@@ -84,8 +84,8 @@ def _by_profile(risk: float, rules: Rules) -> tuple[Status, str]:
 
 
 def _by_hand(risk: float, numbers: dict[str, float], rules: Rules) -> tuple[Status, str]:
-    if _dissent(numbers) > 0.5:
-        return "uncertain", "Most samples agree on another answer"
+    if _dissent(numbers) >= 0.5 or numbers.get("agreement") == 0:
+        return "uncertain", "The samples give another answer"
     values = {**numbers, "risk": risk}
     if values.get("baseline_entropy") == 0:
         del values["resolution_ratio"]  # the model knew the answer already, so there was nothing to resolve

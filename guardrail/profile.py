@@ -22,7 +22,9 @@ class Provenance(Schema):
     model_settings: dict[str, str] = {}
     template: str
     temperature: float = Field(gt=0)
-    """Of the samples. The answers themselves were greedy."""
+    """Of the samples. Answers that the model wrote were greedy."""
+    given_answers: bool = False
+    """Whether answers came with the data, and so say nothing of those that the model would write."""
     labeller: str
     data: str
     """A digest of the rows."""

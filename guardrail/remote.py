@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 
-from guardrail.errors import ModelError, UsageError
+from guardrail.errors import ModelError, PromptTooLongError, UsageError
 from guardrail.model import Completion, Model, Request, Result
 from guardrail.scope import LATE, current_scope
 
@@ -17,8 +17,8 @@ class RemoteModel(Model):
     @abstractmethod
     def call(self, request: Request) -> Completion: ...
 
-    async def acall(self, request: Request) -> Completion:
-        return await asyncio.to_thread(self.call, request)
+    @abstractmethod
+    async def acall(self, request: Request) -> Completion: ...
 
     def complete(self, requests: Sequence[Request]) -> list[Result]:
         pool = ThreadPoolExecutor(_CALLS_AT_ONCE)
@@ -62,4 +62,6 @@ class RemoteModel(Model):
             ) from None
         if status == 404:
             raise UsageError(f"The server has no {self.name} (HTTP 404). Check the name and the base URL.") from None
+        if getattr(error, "code", None) == "context_length_exceeded":
+            return PromptTooLongError(f"the prompt does not fit in the window of {self.name}")
         return ModelError(LATE) if isinstance(error, TimeoutError) else ModelError.of(error)

@@ -62,10 +62,12 @@ class Rules:
             "thresholds were set by hand": not self.thresholds,
             "other signals were chosen": same_signals,
             "the number of samples differs": all(self._samples in (None, stage.samples) for stage in stages),
-            f"it was fitted with {fitted.model_settings}": self.model.settings == fitted.model_settings,
+            f"the model's settings are {self.model.settings}, not {fitted.model_settings}": self.model.settings
+            == fitted.model_settings,
             "the prompt template differs": exchange.template == fitted.template,
             f"the answer was written by {exchange.writer}": exchange.writer in (None, fitted.model),
             "the answer was not written at temperature 0": exchange.temperature == 0,
+            "it was certified on given answers": not fitted.given_answers or exchange.answer is not None,
         }
         return next((difference for difference, holds in checks.items() if not holds), None)
 

@@ -44,12 +44,6 @@ def sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
-def contains(text: str, phrase: str) -> bool:
-    """Whether the words of `phrase` stand in `text`, in order."""
-    wanted = " ".join(words(phrase))
-    return bool(wanted) and f" {wanted} " in f" {' '.join(words(text))} "
-
-
 def word_f1(ours: Sequence[str], theirs: Sequence[str]) -> float:
     shared = (Counter(ours) & Counter(theirs)).total()
     return 2 * shared / (len(ours) + len(theirs)) if shared else 0.0

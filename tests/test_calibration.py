@@ -3,7 +3,7 @@ import json
 import pytest
 
 from conftest import write_rows
-from guardrail import Guard, GuardrailError, Profile, UsageError
+from guardrail import Guard, GuardrailError, Profile, UncalibratedWarning, UsageError
 from guardrail_calibration import NotCertifiedError, calibrate, read_rows
 from guardrail_calibration.rows import in_part, split
 from guardrail_openai import OpenAIModel
@@ -33,7 +33,7 @@ def test_from_rows_to_a_profile_in_use(fit, api, server, tmp_path):
 def test_an_outage_stops_the_run_and_the_next_one_pays_for_nothing_twice(fit, server):
     working = server.reply
     server.reply = lambda body: 500 if "box 7?" in body["messages"][-1]["content"] else working(body)
-    with pytest.raises(GuardrailError, match="run again to resume"):
+    with pytest.raises(GuardrailError, match=r"box 7\?.*run again to resume"):
         fit(max_error=0.2, limit=100)
     server.reply = working
     assert fit(max_error=0.2).guarantee.rows == 100
@@ -52,7 +52,7 @@ def test_an_uncertifiable_target_names_one_that_is(fit):
     assert fit(max_error=raised.value.lowest_error, limit=20).guarantee.rows == 20
 
 
-def test_one_row_of_each_group_certifies_and_given_labels_are_used(fit, tmp_path):
+def test_one_row_of_each_group_certifies_and_given_labels_are_used(fit, api, tmp_path):
     rows = [
         {"question": f"In box {box}, {word}?", "contexts": f"item{box}", "response": f"item{box}", "correct": True}
         for box in range(1, 25, 2)
@@ -61,6 +61,31 @@ def test_one_row_of_each_group_certifies_and_given_labels_are_used(fit, tmp_path
     profile = fit(write_rows(tmp_path / "groups.jsonl", rows), max_error=0.3)
     assert (profile.guarantee.rows, profile.guarantee.wrong_unguarded) == (12, 0)
     assert profile.fitted_with.labeller == "given labels"
+    with pytest.warns(UncalibratedWarning, match="given answers"):
+        assert not Guard(api, profile=profile).check("What is in box 1?", "item1").calibrated
+
+
+def test_the_row_that_certifies_is_not_just_the_first_of_its_group(tmp_path):
+    rows = [
+        {"question": f"Box {box}?", "contexts": f"{box}", "response": reply} for box in range(100) for reply in "ab"
+    ]
+    _, certifying = split(read_rows(write_rows(tmp_path / "pairs.jsonl", rows)), 0)
+    assert 35 < sum(row.response == "a" for row in certifying) < 65
+
+
+def test_no_passage_both_fits_and_certifies(tmp_path):
+    rows = [{"question": "Who?", "contexts": [f"passage {n}", f"passage {n + 1}"]} for n in range(100)]
+    parts = split(read_rows(write_rows(tmp_path / "overlapping.jsonl", rows)), 20)
+    fitted, certified = ({passage for row in part for passage in row.contexts} for part in parts)
+    assert len(certified) > 40
+    assert fitted.isdisjoint(certified)
+
+
+def test_a_broken_store_is_not_taken_for_wrong_answers(fit, tmp_path):
+    (tmp_path / "store").mkdir()
+    (tmp_path / "store/evidence.sqlite").write_text("not a database" * 100)
+    with pytest.raises(GuardrailError, match="Cannot use the evidence store"):
+        fit()
 
 
 def test_any_answer_to_an_unanswerable_question_is_wrong(fit, quiz, tmp_path):

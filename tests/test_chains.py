@@ -9,6 +9,7 @@ import pytest
 from langchain_core.caches import InMemoryCache
 from langchain_core.chat_history import InMemoryChatMessageHistory
 from langchain_core.documents import Document
+from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.output_parsers import JsonOutputParser, StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
@@ -124,6 +125,25 @@ def test_the_verdict_is_about_what_the_user_would_see(llm):
 
     assert shown(lambda text: f"Answer: {text} [rhine.md]") == "Answer: the Rhine [rhine.md]"
     assert shown(lambda text: "the Danube") == UNSURE
+    assert shown(lambda text: {"reply": "the Danube"}) == {"reply": UNSURE}
+    assert shown(lambda text: {"reply": text}) == {"reply": "the Rhine"}
+    assert shown(FakeListChatModel(responses=["Not the Rhine: the Danube."]) | StrOutputParser()) == UNSURE
+
+
+def test_an_answer_from_an_unseen_model_or_put_into_the_input_is_withheld(llm, server):
+    unseen = RunnablePassthrough.assign(reply=lambda _: "Danube").assign(size=lambda x: len(x["reply"]))
+    assert guard(unseen, llm=llm).invoke({"question": QUESTION}) == {
+        "question": QUESTION,
+        "reply": UNSURE,
+        "size": None,
+    }
+
+    def append(state):
+        state["messages"].append(rag(llm).invoke(state["question"]))
+        return state
+
+    server.script("Danube", SCATTERED)
+    assert "Danube" not in str(guard(RunnableLambda(append), llm=llm).invoke({"question": QUESTION, "messages": []}))
 
 
 @pytest.mark.parametrize(
@@ -172,11 +192,14 @@ def test_the_chains_own_exception_passes_through(llm):
 
 def test_the_users_model_is_left_alone_and_its_cache_and_seed_do_not_fake_agreement(server):
     server.script("the Rhine", SCATTERED)
-    llm = ChatOpenAI(model="test-model", temperature=0, seed=7, cache=InMemoryCache(), streaming=True)
+    llm = ChatOpenAI(model="test-model", temperature=0, seed=7, top_p=0.01, cache=InMemoryCache(), streaming=True)
     before = llm.model_dump(), llm.cache
-    bound = llm.bind(temperature=0, stop=["\n"], extra_body={"seed": 7, "top_k": 5})
+    bound = llm.bind(temperature=0, stop=["\n"], extra_body={"seed": 7, "user_tier": 5})
     assert guard(rag(bound) | StrOutputParser(), llm=bound).invoke(QUESTION) == UNSURE
-    sent = [(body["temperature"], body.get("seed"), body["stop"], body["top_k"]) for body in server.samples]
+    sent = [
+        (body["temperature"], body.get("seed") or body.get("top_p"), body["stop"], body["user_tier"])
+        for body in server.samples
+    ]
     assert sent == [(0.7, None, ["\n"], 5)] * 10
     assert (llm.model_dump(), llm.cache) == before
 
@@ -204,7 +227,7 @@ def test_history_saves_the_abstention_and_not_the_answer(llm, server):
 
     remembering(guard(chain, llm=llm)).invoke({"question": QUESTION}, {"configurable": {"session_id": "1"}})
     assert [message.text for message in history.messages] == [QUESTION, UNSURE]
-    for inside_out in remembering(chain), remembering(chain) | StrOutputParser():
+    for inside_out in remembering(chain), RunnablePassthrough.assign(answer=remembering(chain) | StrOutputParser()):
         with pytest.raises(UsageError, match="Put the guard inside"):
             guard(inside_out, llm=llm)
 

@@ -199,3 +199,11 @@ def test_a_late_local_check_fails_closed(local):
 def test_a_folder_without_a_model_is_named(tmp_path):
     with pytest.raises(UsageError, match="Cannot load"):
         LocalModel(tmp_path)
+
+
+def test_a_folders_name_follows_its_weights_and_not_its_place(tmp_path):
+    for folder, spread in ("here", 0.3), ("there", 0.3), ("tuned", 0.31):
+        tiny_checkpoint(tmp_path / folder, "llama", initializer_range=spread)
+    assert (
+        LocalModel(tmp_path / "here").name == LocalModel(tmp_path / "there").name != LocalModel(tmp_path / "tuned").name
+    )

@@ -52,6 +52,16 @@ def test_samples_that_agree_on_another_answer_count_against_it(check, options):
     assert (verdict.signals["entropy"], verdict.signals["agreement"]) == (0, 0)
 
 
+def test_an_answer_that_no_sample_gave_fails_any_thresholds(check, server):
+    server.script("Danube", ["Rhine", "Elbe", "Main"])
+    assert check(thresholds={"entropy": 2}).withheld
+
+
+def test_a_long_answers_samples_are_bought_once(check, server):
+    server.script("the Rhine, " * 20)
+    assert check().usage.calls == 10
+
+
 def test_the_baseline_is_closed_book(check, server):
     verdict = check(signals=["entropy", "resolution_ratio"], samples=5)
     assert verdict.signals["baseline_entropy"] == pytest.approx(math.log(5))
@@ -110,6 +120,12 @@ def test_a_late_check_fails_closed(check, server):
         "Unfortunately, I cannot answer that. Please ask the city.",
         "There is not enough information to answer.",
         "Sorry! Which Bonn do you mean?",
+        "Based on the provided context, I cannot say.",
+        "It is not mentioned.",
+        "The answer is not in the context.",
+        "The context does not answer the question.",
+        "Unable to determine.",
+        "N/A",
     ],
 )
 def test_a_model_that_declines_is_heard(check, server, reply):
@@ -117,7 +133,17 @@ def test_a_model_that_declines_is_heard(check, server, reply):
     assert (verdict.action, verdict.withheld, verdict.risk, server.requests) == ("abstain", False, None, [])
 
 
-@pytest.mark.parametrize("reply", ["", "I'm not sure, but it may be the Elbe.", "I don't know. It is the Elbe."])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "I'm not sure, but it may be the Elbe.",
+        "I don't know. You can swim in the Elbe.",
+        "I'm not sure, it's the Elbe.",
+        "The context does not say so it is the Elbe.",
+        "The Elbe (I cannot verify this)",
+    ],
+)
 def test_a_guess_behind_a_disclaimer_is_withheld(check, server, reply):
     server.script(reply)
     assert check(reply).withheld

@@ -10,7 +10,7 @@ from conftest import CONTEXT, QUESTION, ROOT, SCATTERED
 from guardrail import Guard, Profile, UncalibratedWarning, UsageError
 from guardrail.model import Completion, Model
 from guardrail.prompts import BUILT_IN
-from guardrail_langchain import guard, short_answer_prompt
+from guardrail_langchain import as_model, guard, short_answer_prompt
 from guardrail_openai import OpenAIModel
 from test_chains import rag
 
@@ -80,6 +80,11 @@ def test_a_changed_chain_clears_calibrated(llm, stored):
         with pytest.warns(UncalibratedWarning, match=cause):
             result = guard(chain, llm=llm, profile=stored(), include_verdict=True).invoke(QUESTION)
         assert not result["verdict"].calibrated
+
+
+def test_a_changed_model_setting_clears_calibrated(llm, stored):
+    with pytest.warns(UncalibratedWarning, match="max_tokens"):
+        assert not Guard(as_model(llm.bind(max_tokens=2)), profile=stored()).check(QUESTION, CONTEXT).calibrated
 
 
 def test_a_profile_for_another_model_is_refused(server, stored):

@@ -80,6 +80,7 @@ def calibrate(
         model_settings=model.settings,
         template=prompts.BUILT_IN,
         temperature=_TEMPERATURE,
+        given_answers=any(row.response is not None for row in certifying),
         labeller=labeller,
         data=hashlib.sha256(ascii([astuple(row) for row in (*fitting, *certifying)]).encode()).hexdigest()[:16],
         fit_groups=sorted(fit_groups),

@@ -33,7 +33,7 @@ class Row:
 
 def group_of(texts: Iterable[str]) -> str:
     """A digest that is the same for the same passages, or the same name, in any file."""
-    return _digest("group", " ".join(" ".join(texts).split()))[:16]
+    return _digest("group", " ".join(" ".join(sorted(texts)).split()))[:16]
 
 
 def in_part(rows: Iterable[Row], part: Part) -> list[Row]:
@@ -42,22 +42,30 @@ def in_part(rows: Iterable[Row], part: Part) -> list[Row]:
 
 
 def shuffled_groups(rows: Iterable[Row]) -> list[list[Row]]:
-    """The groups, and the rows of each, in a random order that more rows or another file order do not change."""
+    """The groups, and the rows of each, in a random order that more rows do not change."""
     groups = defaultdict(list)
-    for row in sorted(rows, key=lambda row: _digest("row", f"{row.group} {row.question}")):
+    for row in sorted(rows, key=_place):
         groups[row.group].append(row)
     return [groups[name] for name in sorted(groups, key=lambda name: _digest("order", name))]
 
 
 def split(rows: Iterable[Row], fit_rows: int) -> tuple[list[Row], list[Row]]:
-    """Rows to fit on, and one random row of every other group to certify on. At least half the groups certify."""
+    """Rows to fit on, from at most half the groups, and one random row of each other group to certify on.
+
+    The two share no passage.
+    """
     groups = shuffled_groups(rows)
     fitting: list[Row] = []
     used = 0
     while len(fitting) < fit_rows and used < len(groups) // 2:
         fitting += groups[used][: min(3, fit_rows - len(fitting))]  # a few from each, so that the fit sees many
         used += 1
-    return fitting, [group[0] for group in groups[used:]]
+    seen = {passage for row in fitting for passage in row.contexts if passage.strip()}
+    return fitting, [row for row, *_ in groups[used:] if seen.isdisjoint(row.contexts)]
+
+
+def _place(row: Row) -> tuple[str, str]:
+    return _digest("row", f"{row.group} {row.question}"), _digest("tie", ascii([row.id, row.contexts, row.response]))
 
 
 def _is_final(group: str) -> bool:

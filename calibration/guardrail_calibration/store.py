@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from guardrail.errors import GuardrailError, PromptTooLongError
+from guardrail.errors import GuardrailError, ModelError, PromptTooLongError, UsageError
 from guardrail.model import Completion, Model, Request, Result, Usage
 
 
@@ -34,6 +34,24 @@ class StoredModel(Model):
         return self._model.identity
 
     def complete(self, requests: Sequence[Request]) -> list[Result]:
+        """Raises where a guard would fail closed: an outage or a full disk must not end up in a profile."""
+        try:
+            results = self._complete(requests)
+        except UsageError:
+            raise
+        except sqlite3.Error as error:
+            raise GuardrailError(f"Cannot use the evidence store {self._path}: {error}.") from error
+        except Exception as error:
+            results = [ModelError.of(error) for _ in requests]
+        for request, result in zip(requests, results, strict=True):
+            if not isinstance(result, Completion | PromptTooLongError):
+                raise GuardrailError(
+                    f"{self.name} failed on the prompt that ends {request.prompt[-1].content[-80:]!r}: {result}. "
+                    "The work so far is saved; run again to resume."
+                )
+        return results
+
+    def _complete(self, requests: Sequence[Request]) -> list[Result]:
         keys = [self._key(request) for request in requests]
         with closing(sqlite3.connect(self._path, timeout=60)) as database:
             database.execute("CREATE TABLE IF NOT EXISTS completions (key TEXT PRIMARY KEY, reply TEXT, states BLOB)")
@@ -50,10 +68,6 @@ class StoredModel(Model):
                 with database:
                     database.executemany("INSERT OR REPLACE INTO completions VALUES (?, ?, ?)", rows)
                 results |= fresh
-        for result in results.values():
-            # An outage is no property of the model, and must not end up in a profile.
-            if not isinstance(result, Completion | PromptTooLongError):
-                raise GuardrailError(f"{self.name} failed: {result}. The work so far is saved; run again to resume.")
         return [results[key] for key in keys]
 
     def _key(self, request: Request) -> str:

@@ -1,9 +1,11 @@
 """Finding the answer in a chain's output, and taking it out."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage
+from pydantic import BaseModel
 
 from guardrail.errors import UsageError
 from guardrail_langchain.recorder import Recorder
@@ -20,6 +22,20 @@ def shown_text(output: Any) -> str | None:
     return str(output) if isinstance(output, str) else None
 
 
+def new_texts(output: Any, record: Recorder) -> Iterator[str]:
+    """Every text in an output that a model may have had a hand in."""
+    if isinstance(output, BaseMessage):
+        yield str(output.text)
+    elif isinstance(output, dict | BaseModel) and not isinstance(output, Document):
+        yield from new_texts(
+            [item for key, item in dict(output).items() if not record.predates_answer(key, item)], record
+        )
+    elif isinstance(output, list | tuple):
+        yield from (text for item in output for text in new_texts(item, record))
+    elif not isinstance(output, Document):
+        yield str(output)
+
+
 def withhold(output: Any, message: str, answer: str, record: Recorder) -> Any:
     """`output` in its own type, with `message` in the place of the answer.
 
@@ -33,7 +49,7 @@ def withhold(output: Any, message: str, answer: str, record: Recorder) -> Any:
     def rewrite(value: Any, key: object, is_answer: bool) -> Any:
         if value is None or isinstance(value, Document):
             return value
-        if not is_answer and any(key == name and value is field for name, field in record.early_fields):
+        if not is_answer and record.predates_answer(key, value):
             return value
         if isinstance(value, dict):
             return {name: rewrite(item, name, name in _ANSWER_KEYS) for name, item in value.items()}

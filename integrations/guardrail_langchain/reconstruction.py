@@ -7,9 +7,10 @@ from langchain_core.messages import BaseMessage, HumanMessage
 
 from guardrail import prompts
 from guardrail.exchange import Exchange, Prompt
-from guardrail.text import words
+from guardrail.silence import is_silent
+from guardrail.text import normalise, words
 from guardrail_langchain.messages import to_prompt
-from guardrail_langchain.outputs import shown_text
+from guardrail_langchain.outputs import new_texts, shown_text
 from guardrail_langchain.recorder import ModelCall, Recorder
 
 _QUESTION_KEYS = ("question", "input", "query")
@@ -17,31 +18,42 @@ _QUESTION_KEYS = ("question", "input", "query")
 
 def reconstruct(record: Recorder, input: Any, output: Any, run_id: str) -> Exchange:
     shown = shown_text(output)
+    texts = list(new_texts(output, record)) if shown is None else [shown]
     grounded = [(call, found) for call in record.calls if (found := _contexts(record, call)) is not None]
-    if not grounded:
+    # A later call may only have graded the answer, so the latest one whose words are shown is taken.
+    quoted = [(call, found) for call, found in grounded if _is_shown(call.text, texts, call is record.calls[-1])]
+    if not quoted and not (grounded and shown is not None):
         last = record.calls[-1] if record.calls else None
-        answer = shown or (last.text if last else "")
+        answer = shown or (last.text if last and _is_shown(last.text, texts, is_last=True) else "")
+        problem = "the model's reply was not found in the chain's output" if grounded else _why_no_context(record)
         return Exchange(
-            question=_question(input, last), contexts=(), prompt=(), answer=answer, id=run_id, problem=_problem(record)
+            question=_question(input, last), contexts=(), prompt=(), answer=answer, id=run_id, problem=problem
         )
 
-    # A later call may only have graded the answer, so the latest one whose words are shown is preferred.
-    call, contexts = max(
-        reversed(grounded), key=lambda pair: (_same(pair[0].text, shown), _related(pair[0].text, shown))
-    )
+    call, contexts = (quoted or grounded)[-1]
     question, history = _question(input, call), _history(call)
-    is_built_in = call.prompt == prompts.with_context(question, contexts, history)
+    is_built_in = quoted and call.prompt == prompts.with_context(question, contexts, history)
     return Exchange(
         question=question,
         contexts=contexts,
         history=history,
         prompt=call.prompt,
-        answer=call.text if shown is None or _related(call.text, shown) or not call.text else shown,
+        answer=call.text if quoted else shown,
         id=run_id,
         template=prompts.BUILT_IN if is_built_in else None,
         writer=call.model,
         temperature=call.temperature,
     )
+
+
+def _is_shown(reply: str, texts: list[str], is_last: bool) -> bool:
+    """Whether the output has this reply. The chain's own code may frame or trim an answer; a later model may not."""
+    if not reply.strip():
+        return is_last  # refused or filtered, whatever is left of it
+    written, shown = normalise(reply), [normalise(text) for text in texts]
+    if written in shown:
+        return True
+    return is_last and not is_silent(reply) and any(text and (written in text or text in written) for text in shown)
 
 
 def _contexts(record: Recorder, call: ModelCall) -> tuple[str, ...] | None:
@@ -80,19 +92,7 @@ def _history(call: ModelCall) -> Prompt:
     return to_prompt(turn for turns in lists for turn in turns if isinstance(turn, BaseMessage))
 
 
-def _same(written: str, shown: str | None) -> bool:
-    return shown is not None and written.strip() == shown.strip()
-
-
-def _related(written: str, shown: str | None) -> bool:
-    """Whether the chain shows the model's words, with something added or taken away."""
-    if shown is None or not written.strip() or not shown.strip():
-        return False
-    written, shown = written.strip().casefold(), shown.strip().casefold()
-    return written in shown or shown in written
-
-
-def _problem(record: Recorder) -> str:
+def _why_no_context(record: Recorder) -> str:
     if not record.calls:
         return "no chat model was seen to run in the chain (a step that starts its own threads must pass on the config)"
     if record.documents:

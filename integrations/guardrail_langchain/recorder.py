@@ -1,5 +1,6 @@
 """A callback that notes what one run of a chain retrieved, asked and was told."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -37,8 +38,7 @@ class Recorder(BaseCallbackHandler):
         self.documents: list[Document] = []
         self.calls: list[ModelCall] = []
         """Those that succeeded, in the order in which they ended."""
-        self.early_fields: list[tuple[object, Any]] = []
-        """The entries of the dicts that went through the chain before any model replied."""
+        self._early_inputs: list[dict[Any, Any]] = []
         self._variables: dict[str, Any] = {}
         self._started: dict[UUID, ModelCall] = {}
 
@@ -47,11 +47,12 @@ class Recorder(BaseCallbackHandler):
         self._note_documents(list(documents))
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_type: str | None = None, **_: Any) -> None:
+        if not self.calls:
+            fields = inputs.items() if isinstance(inputs, dict) else ()
+            self._early_inputs.append({key: copy(v) if isinstance(v, list | dict) else v for key, v in fields})
         if isinstance(inputs, dict):
             if run_type == "prompt":
                 self._variables = dict(inputs)
-            if not self.calls:
-                self.early_fields += inputs.items()
             for value in inputs.values():
                 self._note_documents(value)
 
@@ -75,6 +76,11 @@ class Recorder(BaseCallbackHandler):
         if call and isinstance(generation, ChatGeneration):
             call.text = reply_text(generation.message)
             self.calls.append(call)
+
+    def predates_answer(self, key: object, value: Any) -> bool:
+        """Whether a dict had this entry before any model replied. If none was seen to, only the input is known to."""
+        earlier = (inputs[key] for inputs in self._early_inputs[: None if self.calls else 1] if key in inputs)
+        return any(old is value or (isinstance(old, list | dict) and old == value) for old in earlier)
 
     def _note_documents(self, value: Any) -> None:
         if isinstance(value, list | tuple):

@@ -4,8 +4,7 @@ import asyncio
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForChainRun, BaseCallbackManager, CallbackManagerForChainRun
-from langchain_core.runnables import Runnable, RunnableConfig
-from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableSerializable
 from langchain_core.runnables.config import patch_config, set_config_context
 from langchain_core.runnables.history import RunnableWithMessageHistory
 
@@ -100,6 +99,10 @@ class GuardedChain(Runnable[Any, Any]):
         return {"output": output, "verdict": verdict} if self._include_verdict else output
 
 
-def _saves_history(chain: object) -> bool:
-    inner = [chain.bound] if isinstance(chain, RunnableBindingBase) else getattr(chain, "steps", [])
-    return isinstance(chain, RunnableWithMessageHistory) or any(map(_saves_history, inner))
+def _saves_history(part: object) -> bool:
+    if isinstance(part, RunnableWithMessageHistory):
+        return True
+    if isinstance(part, RunnableSerializable):
+        part = vars(part)
+    inner = part.values() if isinstance(part, dict) else part if isinstance(part, list | tuple) else ()
+    return any(map(_saves_history, inner))

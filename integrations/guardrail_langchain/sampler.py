@@ -1,5 +1,6 @@
 """Sampling through any LangChain chat model, without touching the user's own."""
 
+from functools import cached_property
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -14,9 +15,11 @@ from guardrail.remote import RemoteModel
 from guardrail_langchain.chat_local import ChatLocal
 from guardrail_langchain.messages import reply_text
 
-# A cache or a fixed seed would make all samples alike. Streams and callbacks would show them to the user.
-_SAMPLING_FIELDS = {"cache": False, "seed": None, "streaming": False, "disable_streaming": True}
-_OURS_TO_SET = ("temperature", "seed", "n", "stream")
+# A cache, a fixed seed or a narrow top-p would make all samples alike. Streams and callbacks would expose them.
+_SAMPLING_FIELDS = {"cache": False, "streaming": False, "disable_streaming": True, "callbacks": None}
+_CLEARED = ("seed", "top_p", "top_k")
+_OURS_TO_SET = (*_CLEARED, "temperature", "n", "stream")
+_SETTINGS = ("max_tokens", "max_completion_tokens", "stop", "frequency_penalty", "presence_penalty", "reasoning_effort")
 
 
 def as_model(llm: Runnable[Any, Any] | Model) -> Model:
@@ -39,7 +42,13 @@ class _ChatSampler(RemoteModel):
         self._llm = llm
         self._bound = _without_sampling(bound)
 
-    @property
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        sent = self._llm._get_invocation_params(**self._bound)
+        fixed = {} if "temperature" in type(self._llm).model_fields else {"temperature": "its own"}
+        return {name: str(sent[name]) for name in _SETTINGS if sent.get(name)} | fixed
+
+    @cached_property
     def identity(self) -> str:
         address = getattr(self._llm, "openai_api_base", None) or getattr(self._llm, "base_url", None)
         return f"{self.name} {address} {self._copy(0.0)._get_llm_string(**self._bound)}"
@@ -52,7 +61,7 @@ class _ChatSampler(RemoteModel):
 
     def _copy(self, temperature: float) -> BaseChatModel:
         fields = type(self._llm).model_fields
-        changes: dict[str, Any] = {**_SAMPLING_FIELDS, "callbacks": None, "temperature": temperature}
+        changes: dict[str, Any] = {**_SAMPLING_FIELDS, **dict.fromkeys(_CLEARED), "temperature": temperature}
         for name in ("model_kwargs", "extra_body"):  # these override the fields
             if extra := getattr(self._llm, name, None):
                 changes[name] = _without_sampling(extra)

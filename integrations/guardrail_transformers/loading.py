@@ -1,6 +1,8 @@
 """Loading a checkpoint's weights, set up for the engine."""
 
+import hashlib
 from contextlib import suppress
+from pathlib import Path
 
 import torch
 from transformers import AutoModelForCausalLM, DynamicCache, GenerationConfig, PreTrainedModel
@@ -18,6 +20,17 @@ class _WeightFirstLinear(torch.nn.Linear):
         if self.bias is not None:
             output += self.bias
         return output.view(*input.shape[:-1], self.out_features)
+
+
+def folder_name(folder: Path) -> str:
+    """A name that follows a checkpoint when it moves, and changes with its weights, of which it reads a sample."""
+    digest = hashlib.sha256()
+    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*.bin")]):
+        with path.open("rb") as file:
+            for step in range(256):
+                file.seek(path.stat().st_size * step // 256)
+                digest.update(file.read(256))
+    return f"model-{digest.hexdigest()[:12]}"
 
 
 def load_network(source: str, device: torch.device, dtype: torch.dtype) -> PreTrainedModel:

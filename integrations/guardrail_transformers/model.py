@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from jinja2 import TemplateError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel
 from transformers.utils.hub import cached_file
 
@@ -21,7 +22,7 @@ from guardrail_transformers.attention import TREE_ATTENTION
 from guardrail_transformers.chat_format import encode_prompt, encode_reply
 from guardrail_transformers.decoding import decode_alone, decode_together
 from guardrail_transformers.draft import Draft
-from guardrail_transformers.loading import load_network
+from guardrail_transformers.loading import folder_name, load_network
 from guardrail_transformers.tree import TokenTree
 
 
@@ -46,11 +47,13 @@ class LocalModel(Model):
     def __init__(
         self, name: str | PathLike[str] = DEFAULT_MODEL, *, device: str | None = None, dtype: str | None = None
     ) -> None:
-        self.name = str(Path(name).resolve() if Path(name).is_dir() else name)
+        is_folder = Path(name).is_dir()
+        self._source = str(Path(name).resolve() if is_folder else name)
+        self.name = folder_name(Path(self._source)) if is_folder else self._source
         try:
-            config = AutoConfig.from_pretrained(self.name).get_text_config(decoder=True)
+            config = AutoConfig.from_pretrained(self._source).get_text_config(decoder=True)
         except (OSError, ValueError) as error:
-            raise UsageError(f"Cannot load {self.name!r} as a model on the hub or in a folder: {error}") from error
+            raise UsageError(f"Cannot load {self._source!r} as a model on the hub or in a folder: {error}") from error
         self.layers = tuple(range(config.num_hidden_layers + 1))
         self.window: int | None = getattr(config, "max_position_embeddings", getattr(config, "max_seq_len", None))
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
@@ -66,21 +69,23 @@ class LocalModel(Model):
 
     @cached_property
     def identity(self) -> str:
-        folder = Path(str(cached_file(self.name, "config.json"))).parent  # from the hub, it is named after the commit
-        files = sorted(folder.iterdir()) if Path(self.name).is_dir() else []
+        folder = Path(
+            str(cached_file(self._source, "config.json"))
+        ).parent  # from the hub, it is named after the commit
+        files = sorted(folder.iterdir()) if Path(self._source).is_dir() else []
         versions = [f"{file.name}:{file.stat().st_mtime_ns}" for file in files if file.is_file()]
         return " ".join([self.name, folder.name, str(self.dtype), *versions])
 
     @cached_property
     def network(self) -> PreTrainedModel:
         try:
-            return load_network(self.name, self.device, self.dtype)
+            return load_network(self._source, self.device, self.dtype)
         except (OSError, ValueError) as error:
-            raise UsageError(f"Cannot load {self.name!r} as a causal language model: {error}") from error
+            raise UsageError(f"Cannot load {self._source!r} as a causal language model: {error}") from error
 
     @cached_property
     def tokenizer(self) -> Any:
-        return AutoTokenizer.from_pretrained(self.name)
+        return AutoTokenizer.from_pretrained(self._source)
 
     def complete(self, requests: Sequence[Request]) -> list[Result]:
         scope = current_scope()
@@ -109,7 +114,10 @@ class LocalModel(Model):
 
     def _start(self, request: Request, memory: _Memory) -> Draft | ModelError:
         if request.prompt not in memory.prompts:
-            memory.prompts[request.prompt] = encode_prompt(self.tokenizer, request.prompt)
+            try:
+                memory.prompts[request.prompt] = encode_prompt(self.tokenizer, request.prompt)
+            except TemplateError as error:
+                return ModelError.of(error)
         prompt = memory.prompts[request.prompt]
         if request.text is None:
             given, limit = None, request.max_tokens
