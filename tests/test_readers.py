@@ -1,9 +1,11 @@
 import json
+import unicodedata
 
 import pytest
 
 from guardrail import UsageError
 from guardrail_calibration import read_rows
+from guardrail_calibration.labels import is_correct
 
 ROWS = [
     {"id": 7, "question": "Wo fließt er?", "contexts": ["Durch\u2028Köln."], "references": ["007"]},
@@ -74,3 +76,10 @@ def test_squads_layout_groups_by_paragraph(read):
 def test_a_bad_file_is_reported_with_its_place(read, content, cause):
     with pytest.raises(UsageError, match=cause):
         read(content)
+
+
+def test_decomposed_accents_change_neither_group_nor_label(read):
+    row = '{"question": "Wo?", "contexts": "In Köln.", "references": "Köln"}'
+    (clean,), (decomposed,) = read(row), read(unicodedata.normalize("NFD", row))
+    assert decomposed.group == clean.group
+    assert is_correct(decomposed, "Köln")

@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 from collections.abc import Iterable
 
 from guardrail.errors import UsageError
@@ -36,4 +37,5 @@ def _has_label(row: Row) -> bool:
 
 def _squad_tokens(text: str) -> list[str]:
     """SQuAD's own rule, so that figures compare with published ones. An answer that it would erase stays whole."""
-    return re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(_NO_PUNCTUATION)).split() or text.lower().split()
+    text = unicodedata.normalize("NFC", text).lower()
+    return re.sub(r"\b(a|an|the)\b", " ", text.translate(_NO_PUNCTUATION)).split() or text.split()

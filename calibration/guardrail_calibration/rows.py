@@ -1,6 +1,7 @@
 """A row of data, and the fixed ways in which rows are divided."""
 
 import hashlib
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -33,7 +34,8 @@ class Row:
 
 def group_of(texts: Iterable[str]) -> str:
     """A digest that is the same for the same passages, or the same name, in any file."""
-    return _digest("group", " ".join(" ".join(sorted(texts)).split()))[:16]
+    passages = sorted(" ".join(unicodedata.normalize("NFC", text).split()) for text in texts)
+    return _digest("group", " ".join(passages))[:16]
 
 
 def in_part(rows: Iterable[Row], part: Part) -> list[Row]:
@@ -60,8 +62,12 @@ def split(rows: Iterable[Row], fit_rows: int) -> tuple[list[Row], list[Row]]:
     while len(fitting) < fit_rows and used < len(groups) // 2:
         fitting += groups[used][: min(3, fit_rows - len(fitting))]  # a few from each, so that the fit sees many
         used += 1
-    seen = {passage for row in fitting for passage in row.contexts if passage.strip()}
-    return fitting, [row for row, *_ in groups[used:] if seen.isdisjoint(row.contexts)]
+    seen = {passage for row in fitting for passage in _passages(row)}
+    return fitting, [row for row, *_ in groups[used:] if seen.isdisjoint(_passages(row))]
+
+
+def _passages(row: Row) -> list[str]:
+    return [group_of([text]) for text in row.contexts if text.strip()]
 
 
 def _place(row: Row) -> tuple[str, str]:
