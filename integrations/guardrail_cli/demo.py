@@ -52,6 +52,8 @@ def run_demo(question: str | None, docs: Path | None, model: str, profile: Path 
             plain(verdict.reason),
         )
     Console().print(table)
+    if not profile:
+        Console().print("This threshold comes from SQuAD. A model can be sure and wrong, so some errors still pass.")
 
 
 def _join(documents: list[Document]) -> str:
