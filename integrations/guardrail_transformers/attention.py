@@ -34,13 +34,16 @@ class KeyValueCache:
         columns: slice | torch.Tensor = slice(self.length)
         if 2 * len(used) < self.length:  # most of the cache is other rows', so copying ours out is cheaper
             columns, visible = torch.from_numpy(used).to(device), visible[:, used]
-        mask = torch.where(torch.from_numpy(visible).to(device), 0.0, -torch.inf).to(dtype)
+        # One whole sequence, or one token, needs no mask, and the kernels without one are faster.
+        is_causal = start == 0 and bool(visible[-1].all())
+        unmasked = is_causal or visible.all()
+        mask = None if unmasked else torch.where(torch.from_numpy(visible).to(device), 0.0, -torch.inf).to(dtype)
         buffers = count()
 
         def attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None) -> torch.Tensor:
             keys, values = (self._append(next(buffers), start, new)[:, :, columns] for new in (key, value))
             return torch.nn.functional.scaled_dot_product_attention(
-                query, keys, values, attn_mask=mask, scale=scale, enable_gqa=query.shape[1] != key.shape[1]
+                query, keys, values, mask, is_causal=is_causal, scale=scale, enable_gqa=query.shape[1] != key.shape[1]
             )
 
         return attend

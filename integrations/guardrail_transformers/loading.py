@@ -13,9 +13,11 @@ from guardrail_transformers.tree import TokenTree
 
 
 class _WeightFirstLinear(torch.nn.Linear):
-    """The same product with its operands swapped, which CPU BLAS runs up to 3x faster for a handful of tokens."""
+    """The same product with its operands swapped, which CPU BLAS runs about twice as fast on a few tokens."""
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
+        if not 1 < input.numel() // self.in_features <= 256:
+            return super().forward(input)
         output = (self.weight @ input.reshape(-1, self.in_features).T).T.contiguous()
         if self.bias is not None:
             output += self.bias
