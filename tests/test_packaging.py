@@ -10,7 +10,6 @@ import pytest
 from conftest import ROOT, run_python
 
 
-
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
