@@ -44,7 +44,8 @@ def test_guarding_an_api_chain_needs_no_torch(unpacked, run_without_extra, serve
 
 
 def test_nothing_of_ours_imports_torch_unasked():
-    code = "import sys, guardrail_calibration, guardrail_cli, guardrail_langchain, guardrail_openai; print('torch' in sys.modules)"
+    packages = "guardrail_calibration, guardrail_cli, guardrail_langchain, guardrail_openai"
+    code = f"import sys, {packages}; print('torch' in sys.modules)"
     assert run_python("-c", code).stdout == "False\n"
 
 
