@@ -10,14 +10,14 @@ from scipy.stats import binomtest
 from guardrail import Guard
 from guardrail_calibration import auroc, prr, read_rows
 from guardrail_calibration.labels import is_correct
-from guardrail_calibration.rows import in_part, shuffled_groups
+from guardrail_calibration.rows import final_sample
 from guardrail_calibration.store import StoredModel
 from guardrail_cli.models import load_model
 from guardrail_cli.terminal import progress
 
 
 def main(data: Path, model: str, profile: Path, out: Path, limit: int | None = None, store: Path | None = None) -> None:
-    rows = [group[0] for group in shuffled_groups(in_part(read_rows(data), "final"))][:limit]
+    rows = final_sample(read_rows(data))[:limit]
     guard = Guard(StoredModel(load_model(model), store), profile=profile)
     verdicts = list(progress(guard.judge(row.exchange for row in rows), "Scoring", len(rows)))
     correct = np.array([is_correct(row, verdict.response) for row, verdict in zip(rows, verdicts, strict=True)])

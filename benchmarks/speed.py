@@ -14,7 +14,7 @@ from guardrail import Guard
 from guardrail.model import Request
 from guardrail.shipped import DEFAULT_MODEL
 from guardrail_calibration import read_rows
-from guardrail_calibration.rows import Row, in_part, shuffled_groups
+from guardrail_calibration.rows import Row, final_sample
 from guardrail_langchain import ChatLocal, guard, short_answer_prompt
 from guardrail_transformers import LocalModel
 
@@ -50,7 +50,7 @@ def contenders(name: str) -> dict[str, Callable[[Row], object]]:
 
 def main(data: Path, model: str = DEFAULT_MODEL, rows: int = 12, paragraphs: int = 1) -> None:
     """`paragraphs` lengthens each context with those of other rows."""
-    pool = [group[0] for group in shuffled_groups(in_part(read_rows(data), "final"))]
+    pool = final_sample(read_rows(data))
     ways = list(contenders(model).items())
     for _, run in ways[:2]:
         run(pool[-1])  # loads the weights and warms both engines up

@@ -54,7 +54,7 @@ class Rules:
 
     def departure(self, exchange: Exchange) -> str | None:
         """How this check differs from the ones that the profile was certified on, if it does."""
-        profile, fitted = self.profile, self.profile.fitted_with
+        profile, fitted, settings = self.profile, self.profile.fitted_with, self.model.settings
         stages = [stage for form in profile.stages.values() for stage in form]
         same_signals = not self._chosen or all(set(stage.signals) == set(self._chosen) for stage in stages)
         checks = {
@@ -62,8 +62,7 @@ class Rules:
             "thresholds were set by hand": not self.thresholds,
             "other signals were chosen": same_signals,
             "the number of samples differs": all(self._samples in (None, stage.samples) for stage in stages),
-            f"the model's settings are {self.model.settings}, not {fitted.model_settings}": self.model.settings
-            == fitted.model_settings,
+            f"the model's settings are {settings}, not {fitted.model_settings}": settings == fitted.model_settings,
             "the prompt template differs": exchange.template == fitted.template,
             f"the answer was written by {exchange.writer}": exchange.writer in (None, fitted.model),
             "the answer was not written at temperature 0": exchange.temperature == 0,

@@ -51,6 +51,11 @@ def shuffled_groups(rows: Iterable[Row]) -> list[list[Row]]:
     return [groups[name] for name in sorted(groups, key=lambda name: _digest("order", name))]
 
 
+def final_sample(rows: Iterable[Row]) -> list[Row]:
+    """One random row of each final group: what the project's figures are measured on."""
+    return [group[0] for group in shuffled_groups(in_part(rows, "final"))]
+
+
 def split(rows: Iterable[Row], fit_rows: int) -> tuple[list[Row], list[Row]]:
     """Rows to fit on, from at most half the groups, and one random row of each other group to certify on.
 
