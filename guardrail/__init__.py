@@ -3,17 +3,20 @@
 from guardrail.errors import GuardrailError, ModelError, PromptTooLongError, UsageError
 from guardrail.guard import Guard, UncalibratedWarning
 from guardrail.profile import Profile
+from guardrail.sinks import JsonlSink, SpanSink
 from guardrail.stats import AnswerStats, answer_stats
-from guardrail.text import normalise
+from guardrail.text.words import normalise
 from guardrail.verdict import UncertainAnswerError, Verdict
 
 __all__ = [
     "AnswerStats",
     "Guard",
     "GuardrailError",
+    "JsonlSink",
     "ModelError",
     "Profile",
     "PromptTooLongError",
+    "SpanSink",
     "UncalibratedWarning",
     "UncertainAnswerError",
     "UsageError",

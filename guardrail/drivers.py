@@ -8,18 +8,18 @@ from guardrail.errors import GuardrailError, ModelError
 from guardrail.evidence import Asking, T
 from guardrail.exchange import Exchange
 from guardrail.model import Model, Request, Result
-from guardrail.scope import request_scope
+from guardrail.scope import Limits, request_scope
 
 # A local model holds the cache of a whole batch at once.
 _BATCH_ROWS = 16
 _BATCH_CHARACTERS = 32_000
 
 
-def drive(model: Model, jobs: Iterable[tuple[Exchange, Asking[T]]], timeout: float | None) -> Iterator[T]:
-    """The outcome of each exchange's policy, in order. `timeout` is in seconds for each."""
+def drive(model: Model, jobs: Iterable[tuple[Exchange, Asking[T]]], limits: Limits) -> Iterator[T]:
+    """The outcome of each exchange's policy, in order. `limits` are for each."""
     for batch in _batches(jobs):
         steps = _Lockstep(batch)
-        with request_scope(timeout=timeout and timeout * len(batch)):
+        with request_scope(limits.of_batch(len(batch))):
             while requests := steps.requests:
                 try:
                     results = model.complete(requests)
@@ -29,9 +29,9 @@ def drive(model: Model, jobs: Iterable[tuple[Exchange, Asking[T]]], timeout: flo
         yield from steps.outcomes
 
 
-async def adrive(model: Model, asking: Asking[T], timeout: float | None) -> T:
+async def adrive(model: Model, asking: Asking[T], limits: Limits) -> T:
     steps = _Lockstep([asking])
-    with request_scope(timeout=timeout):
+    with request_scope(limits):
         while requests := steps.requests:
             try:
                 results = await model.acomplete(requests)

@@ -2,13 +2,17 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, TypeVar
 
 from guardrail import prompts
 from guardrail.errors import ModelError
-from guardrail.exchange import Exchange, Prompt
-from guardrail.model import Completion, Request, Result, Usage
-from guardrail.silence import is_silent
+from guardrail.exchange import Exchange, Form, Prompt
+from guardrail.model import Completion, Request, Result
+from guardrail.text.facts import Statement, Topic, is_prose
+from guardrail.text.markup import prose
+from guardrail.text.silence import is_silent
+from guardrail.usage import Usage
 
 T = TypeVar("T")
 Asking = Generator[list[Request], list[Result], T]
@@ -16,7 +20,7 @@ Asking = Generator[list[Request], list[Result], T]
 
 Need = Literal["samples", "baseline", "reading"]
 
-_SHORT_SAMPLE_TOKENS = 32
+_SAMPLE_TOKENS = 32
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,29 @@ class Plan:
 
 @dataclass(frozen=True)
 class Evidence:
+    """Its texts are free of markup. A failed or declined sample is empty: without it, the rest would look surer."""
+
     exchange: Exchange
     answer: str
-    samples: Sequence[str] = ()
-    baseline: Sequence[str] = ()
+    samples: Sequence[Completion] = ()
+    baseline: Sequence[Completion] = ()
     """Samples with the context withheld."""
     reading: Completion | None = None
     """The answer, with its log-probabilities and hidden states."""
+
+    def statements(self, samples: Sequence[Completion]) -> list[Statement]:
+        return [self.statement(sample.text) for sample in samples]
+
+    def statement(self, text: str) -> Statement:
+        return self._topic.statement(text)
+
+    @cached_property
+    def _topic(self) -> Topic:
+        return Topic(self.exchange.question, self.exchange.contexts)
+
+
+def form_of(exchange: Exchange, answer: str) -> Form:
+    return "paragraph" if is_prose(prose(answer), exchange.question) else "short"
 
 
 class Collector:
@@ -51,8 +71,7 @@ class Collector:
     @property
     def usage(self) -> Usage:
         """The cost of everything but writing the answer."""
-        extra = (result for request, result in self._results.items() if request != self._writing)
-        return sum((result.usage for result in extra if isinstance(result, Completion)), Usage())
+        return sum((result.usage for request, result in self._results.items() if request != self._writing), Usage())
 
     def answer(self, plan: Plan | None) -> Asking[str]:
         """The exchange's answer. One that has to be written is decoded together with the samples of `plan`."""
@@ -63,28 +82,27 @@ class Collector:
         yield from self._fetch([self._writing, *alongside])
         return self._completion(self._writing).text
 
-    def evidence(self, answer: str, plan: Plan) -> Asking[Evidence]:
-        exchange = self._exchange
+    def evidence(self, answer: str, form: Form, plan: Plan) -> Asking[Evidence]:
+        exchange, prompt = self._exchange, self._exchange.prompt
+        if form == "paragraph":  # wordings vary without end, so the short answer is sampled in their place
+            prompt = prompts.with_context(exchange.question, exchange.contexts, exchange.history)
         closed_book = prompts.closed_book(exchange.question, exchange.history)
-        samples = _sampling(exchange.prompt, plan) if "samples" in plan.needs else []
-        samples = [self._with_room_for(answer, request) for request in samples]
+        samples = _sampling(prompt, plan) if "samples" in plan.needs else []
         baseline = _sampling(closed_book, plan) if "baseline" in plan.needs else []
         reading = [self._reading(answer, plan)] if "reading" in plan.needs else []
         yield from self._fetch([*reading, *samples, *baseline])
-        return Evidence(
+        evidence = Evidence(
             exchange,
-            answer,
-            samples=self._usable_samples(samples),
-            baseline=[self._text(request) for request in baseline],
+            prose(answer),
+            samples=self._drawn(samples),
+            baseline=self._drawn(baseline),
             reading=self._completion(reading[0]) if reading else None,
         )
-
-    def _with_room_for(self, answer: str, request: Request) -> Request:
-        """A sample may say as much as the answer does. One that has already ended by itself is kept."""
-        drawn = self._results.get(request)
-        if isinstance(drawn, Completion) and drawn.usage.output_tokens < request.max_tokens:
-            return request
-        return replace(request, max_tokens=max(request.max_tokens, len(answer.encode()) // 2))
+        if 2 * (usable := sum(bool(sample.text) for sample in evidence.samples)) < len(samples):
+            errors = (result for result in map(self._results.get, samples) if isinstance(result, ModelError))
+            cause = next(errors, "the rest were empty or declined")
+            raise ModelError(f"only {usable} of {len(samples)} samples gave an answer: {cause}")
+        return evidence
 
     def _reading(self, answer: str, plan: Plan) -> Request:
         if self._writing:
@@ -100,21 +118,13 @@ class Collector:
             raise result
         return result
 
-    def _text(self, request: Request) -> str:
-        result = self._results[request]
-        return result.text if isinstance(result, Completion) else ""
-
-    def _usable_samples(self, requests: list[Request]) -> list[str]:
-        """A sample that failed stays in, as an empty one: leaving it out would make the rest look more certain."""
-        texts = [self._text(request) for request in requests]
-        usable = sum(not is_silent(text) for text in texts)
-        if 2 * usable < len(texts):
-            errors = (result for result in map(self._results.get, requests) if isinstance(result, ModelError))
-            cause = next(errors, "the rest were empty or declined")
-            raise ModelError(f"only {usable} of {len(texts)} samples gave an answer: {cause}")
-        return texts
+    def _drawn(self, requests: list[Request]) -> list[Completion]:
+        results = (self._results[request] for request in requests)
+        drawn = [result if isinstance(result, Completion) else Completion("") for result in results]
+        said = {text: prose(text) for text in {sample.text for sample in drawn}}
+        said |= {text: "" for text, words in said.items() if is_silent(words)}
+        return [replace(sample, text=said[sample.text]) for sample in drawn]
 
 
 def _sampling(prompt: Prompt, plan: Plan) -> list[Request]:
-    first = Request(prompt, temperature=plan.temperature, max_tokens=_SHORT_SAMPLE_TOKENS)
-    return [replace(first, seed=seed) for seed in range(plan.samples)]
+    return [Request(prompt, None, plan.temperature, seed, _SAMPLE_TOKENS) for seed in range(plan.samples)]

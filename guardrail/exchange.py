@@ -1,7 +1,7 @@
 """One question and its answer, as the guard sees them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Message(NamedTuple):
@@ -10,12 +10,16 @@ class Message(NamedTuple):
 
 
 Prompt = tuple[Message, ...]
+Form = Literal["short", "paragraph"]
+"""Of an answer: just the phrase that was asked for, or a sentence or more."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Exchange:
     question: str
     contexts: tuple[str, ...]
+    documents: int = 0
+    """How many were retrieved, where they were joined into fewer contexts."""
     history: Prompt = ()
     prompt: Prompt
     """The messages that the answering model is sent."""
@@ -30,6 +34,8 @@ class Exchange:
     """The temperature at which it wrote; None where that is the provider's choice."""
     problem: str | None = None
     """Why this exchange cannot be checked, if it cannot."""
+    exemption: str | None = None
+    """Why it needs no check, if it needs none."""
 
     @property
     def characters(self) -> int:

@@ -1,8 +1,10 @@
 """`Guard`: judge answers, and act on the judgement as the user asked."""
 
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Literal, get_args
 
@@ -11,10 +13,12 @@ from guardrail.errors import UsageError
 from guardrail.evidence import Asking
 from guardrail.exchange import Exchange
 from guardrail.model import Model
-from guardrail.policy import examine
+from guardrail.policy import Finding, examine
 from guardrail.profile import Profile
 from guardrail.prompts import built_in_exchange
 from guardrail.rules import Rules
+from guardrail.scope import Limits
+from guardrail.sinks import Check, Sink
 from guardrail.verdict import Action, Status, UncertainAnswerError, Verdict
 
 Handling = Literal["abstain", "flag", "raise"]
@@ -37,8 +41,11 @@ class Guard:
         on_uncertain: What to do with an answer that is too risky.
         on_error: What to do with one that could not be checked. By default, the same.
         on_verdict: Called with every verdict.
+        sinks: Where every check is recorded, such as a `JsonlSink`.
         skip_when: Given the question, whether to let its answer pass unchecked.
         timeout: The seconds that a check may take. By default 60 for a server, and no limit for a local model.
+        max_concurrency: The most calls that a check makes to a server at once.
+        token_budget: The most tokens that it may spend there, prompts included.
     """
 
     def __init__(
@@ -52,8 +59,11 @@ class Guard:
         on_uncertain: Handling = "abstain",
         on_error: Handling | None = None,
         on_verdict: Callable[[Verdict], object] | None = None,
+        sinks: Sequence[Sink] = (),
         skip_when: Callable[[str], bool] | None = None,
         timeout: float | None = None,
+        max_concurrency: int = Limits.max_concurrency,
+        token_budget: int = Limits.token_budget,
     ) -> None:
         if not isinstance(model, Model):
             raise UsageError(
@@ -63,13 +73,13 @@ class Guard:
         for option, value in {"on_uncertain": on_uncertain, "on_error": on_error or on_uncertain}.items():
             if value not in get_args(Handling):
                 raise UsageError(f"`{option}` must be 'abstain', 'flag' or 'raise', not {value!r}.")
-        if timeout is not None and not timeout > 0:
-            raise UsageError(f"`timeout` must be a positive number of seconds, not {timeout!r}.")
+        if not isinstance(sinks, Sequence) or not all(isinstance(sink, Sink) for sink in sinks):
+            raise UsageError('`sinks` must be a list, such as [JsonlSink("verdicts.jsonl")].')
         self.model = model
         self.rules = Rules(model, profile, signals, samples, thresholds)
+        self._limits = Limits(model.timeout if timeout is None else timeout, max_concurrency, token_budget)
         self._handling: dict[Status, Handling] = {"uncertain": on_uncertain, "failed": on_error or on_uncertain}
-        self._on_verdict, self._skip_when = on_verdict, skip_when
-        self._timeout = timeout or model.timeout
+        self._on_verdict, self._sinks, self._skip_when = on_verdict, sinks, skip_when
         self._first_warning = threading.Lock()
 
     @property
@@ -94,34 +104,39 @@ class Guard:
     def judge(self, exchanges: Iterable[Exchange]) -> Iterator[Verdict]:
         """A verdict for each exchange, in order. Neighbours reach the model as one batch."""
         jobs = ((exchange, self._decide(exchange)) for exchange in exchanges)
-        for verdict in drive(self.model, jobs, self._timeout):
-            yield self._deliver(verdict)
+        for check in drive(self.model, jobs, self._limits):
+            yield self._deliver(check)
 
     async def ajudge(self, exchange: Exchange) -> Verdict:
-        return self._deliver(await adrive(self.model, self._decide(exchange), self._timeout))
+        return self._deliver(await adrive(self.model, self._decide(exchange), self._limits))
 
-    def _decide(self, exchange: Exchange) -> Asking[Verdict]:
-        skip = bool(self._skip_when and self._skip_when(exchange.question))
-        finding = yield from examine(exchange, self.rules, skip)
-        calibrated = finding.risk is not None and self._is_calibrated(exchange)
-        return Verdict(id=exchange.id, action=self._action(finding.status), calibrated=calibrated, **vars(finding))
+    def _decide(self, exchange: Exchange) -> Asking[Check]:
+        started = time.time_ns()
+        if self._skip_when and self._skip_when(exchange.question):
+            exchange = replace(exchange, exemption="skip_when named this turn")
+        finding = yield from examine(exchange, self.rules)
+        calibrated = finding.risk is not None and self._is_calibrated(exchange, finding)
+        verdict = Verdict(id=exchange.id, action=self._action(finding.status), calibrated=calibrated, **vars(finding))
+        return Check(exchange, verdict, self.model.name, started, time.time_ns())
 
     def _action(self, status: Status) -> Action:
         if status in ("trusted", "unchecked"):
             return "answer"
         return "flag" if status == "borderline" or self._handling.get(status) == "flag" else "abstain"
 
-    def _is_calibrated(self, exchange: Exchange) -> bool:
+    def _is_calibrated(self, exchange: Exchange, finding: Finding) -> bool:
         if self.rules.is_shipped:
             return False
-        departure = self.rules.departure(exchange)
+        departure = self.rules.departure(exchange, finding.quirks)
         if departure and self._first_warning.acquire(blocking=False):
             warnings.warn(f"The profile's guarantee does not apply: {departure}.", UncalibratedWarning, stacklevel=1)
         return departure is None
 
-    def _deliver(self, verdict: Verdict) -> Verdict:
+    def _deliver(self, check: Check) -> Verdict:
+        for sink in self._sinks:
+            sink.record(check)
         if self._on_verdict:
-            self._on_verdict(verdict)
-        if self._handling.get(verdict.status) == "raise":
-            raise UncertainAnswerError(verdict)
-        return verdict
+            self._on_verdict(check.verdict)
+        if self._handling.get(check.verdict.status) == "raise":
+            raise UncertainAnswerError(check.verdict)
+        return check.verdict

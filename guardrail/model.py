@@ -10,22 +10,9 @@ from numpy.typing import NDArray
 
 from guardrail.errors import ModelError
 from guardrail.exchange import Prompt
+from guardrail.usage import Usage
 
 Vector = NDArray[np.float32]
-
-
-@dataclass(frozen=True)
-class Usage:
-    """Requests to a server, and the tokens that were billed there or computed here."""
-
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.calls + other.calls, self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
-        )
 
 
 @dataclass(frozen=True)
@@ -46,10 +33,12 @@ class Request:
 class Completion:
     text: str
     logprobs: Sequence[float] | None = None
-    """Of each token, the one that ends the reply included, before temperature."""
+    """Of each token, before temperature. A local model includes the one that ends the reply."""
     states: Mapping[int, Vector] = field(default_factory=dict)
     """For each layer, the mean hidden state over the positions that predict those tokens."""
     usage: Usage = Usage()
+    own_temperature: bool = False
+    """Whether the provider took no temperature, and used one of its own."""
 
 
 Result = Completion | ModelError

@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass, field, replace
 
 from guardrail.errors import ModelError, PromptTooLongError
-from guardrail.evidence import Asking, Collector
-from guardrail.exchange import Exchange
-from guardrail.model import Usage
-from guardrail.rules import Rules
-from guardrail.signals import measure, number
-from guardrail.silence import is_silent, only_declines
+from guardrail.evidence import Asking, Collector, Evidence, form_of
+from guardrail.exchange import Exchange, Form
+from guardrail.profile import Quirk
+from guardrail.rules import Rules, Scorer
+from guardrail.signals import floors, measure, number
+from guardrail.text.markup import cited, prose, without_reasoning
+from guardrail.text.silence import is_silent, only_declines
+from guardrail.usage import Usage
 from guardrail.verdict import Status
 
 MAX_CHARACTERS = 5_000_000  # of a prompt and its answer: over a million tokens
@@ -21,62 +23,74 @@ class Finding:
     reason: str
     risk: float | None = None
     signals: dict[str, float] = field(default_factory=dict)
+    quirks: frozenset[Quirk] | None = None
+    """Of the samples, where there were any."""
     response: str = ""
     usage: Usage = Usage()
 
 
-def examine(exchange: Exchange, rules: Rules, skip: bool = False) -> Asking[Finding]:
+def examine(exchange: Exchange, rules: Rules) -> Asking[Finding]:
     collector, answer = Collector(exchange), exchange.answer or ""
     try:
-        if exchange.characters > MAX_CHARACTERS and not skip:
+        if exchange.characters > MAX_CHARACTERS and not exchange.exemption:
             raise PromptTooLongError(f"the prompt and its answer are over the limit of {MAX_CHARACTERS:,} characters")
-        answer = yield from collector.answer(
-            rules.plan(rules.stages("")[0]) if exchange.contexts and not skip else None
+        will_score = exchange.contexts and not exchange.exemption
+        answer = yield from collector.answer(rules.plan(rules.scorers["short"].stages[0]) if will_score else None)
+        finding = without_evidence(exchange, answer) or (
+            yield from _score(collector, answer, form_of(exchange, answer), rules)
         )
-        finding = _without_evidence(exchange, answer, skip) or (yield from _score(collector, answer, rules))
     except ModelError as error:
         finding = Finding("failed", f"The check failed: {error}.")
     return replace(finding, response=answer, usage=collector.usage)
 
 
-def _without_evidence(exchange: Exchange, answer: str, skip: bool) -> Finding | None:
-    if skip:
-        return Finding("unchecked", "Unchecked: skip_when named this turn.")
-    if only_declines(answer):
+def without_evidence(exchange: Exchange, answer: str) -> Finding | None:
+    """The finding, where the text alone decides it."""
+    if exchange.exemption:
+        return Finding("unchecked", f"Unchecked: {exchange.exemption}.")
+    silent = is_silent(prose(answer))
+    if silent and only_declines(answer):
         return Finding("declined", "The model declined to answer, or asked a question back.")
     if exchange.problem:
         raise ModelError(exchange.problem)
     if not exchange.contexts:
         return Finding("uncertain", "Retrieval found nothing to answer from.")
-    if is_silent(answer):
+    if silent:
         return Finding("uncertain", "The reply is empty, or says that it is a guess.")
+    unknown = cited(without_reasoning(answer)) - set(range(1, max(exchange.documents, len(exchange.contexts)) + 1))
+    if unknown and unknown.difference(*map(cited, exchange.contexts)):
+        return Finding("uncertain", "The answer cites a document that was not retrieved.")
     return None
 
 
-def _score(collector: Collector, answer: str, rules: Rules) -> Asking[Finding]:
-    for stage in rules.stages(answer):
+def _score(collector: Collector, answer: str, form: Form, rules: Rules) -> Asking[Finding]:
+    scorer = rules.scorers[form]
+    for stage in scorer.stages:
         names = rules.signals(stage)
-        evidence = yield from collector.evidence(answer, rules.plan(stage))
+        evidence = yield from collector.evidence(answer, form, rules.plan(stage))
         numbers = measure(names, evidence, rules.profile.probes)
         if broken := [name for name, value in numbers.items() if not math.isfinite(value)]:
             raise ModelError(f"{broken[0]} is not a finite number")
         contributions = stage.contributions({name: numbers[name] for name in names if name in numbers})
-        risk = max(stage.risk(contributions.values()), _dissent(numbers))
+        risk = max([stage.risk(contributions.values()), *floors(numbers).values()])
         if stage.stops_at(risk):
             break
-    status, reason = _by_hand(risk, numbers, rules) if rules.thresholds else _by_profile(risk, rules)
+    status, reason = _by_hand(risk, numbers, rules) if rules.thresholds else _by_profile(risk, scorer)
     if status != "trusted" and not rules.thresholds:
         reason += _main_doubt(risk, numbers, contributions)
-    return Finding(status, f"{reason}.", risk, numbers)
+    return Finding(status, f"{reason}.", risk, numbers, _quirks(evidence))
 
 
-def _dissent(numbers: dict[str, float]) -> float:
-    """By what share the samples prefer another answer. Fitting rarely sees this, so no weight may overrule it."""
-    return numbers.get("confidence", 0.0) - numbers.get("agreement", 0.0)
+def _quirks(evidence: Evidence) -> frozenset[Quirk] | None:
+    found: dict[Quirk, bool] = {
+        "own temperature": any(sample.own_temperature for sample in evidence.samples),
+        "no log-probabilities": not any(sample.logprobs for sample in evidence.samples),
+    }
+    return frozenset(quirk for quirk, holds in found.items() if holds) if evidence.samples else None
 
 
-def _by_profile(risk: float, rules: Rules) -> tuple[Status, str]:
-    threshold, looser = rules.profile.threshold, rules.profile.flag_threshold
+def _by_profile(risk: float, scorer: Scorer) -> tuple[Status, str]:
+    threshold, looser = scorer.threshold, scorer.flag_threshold
     if risk <= threshold:
         return "trusted", f"The risk of {risk:.2f} is within the threshold of {threshold:.2f}"
     status: Status = "borderline" if looser is not None and risk <= looser else "uncertain"
@@ -84,11 +98,13 @@ def _by_profile(risk: float, rules: Rules) -> tuple[Status, str]:
 
 
 def _by_hand(risk: float, numbers: dict[str, float], rules: Rules) -> tuple[Status, str]:
-    if _dissent(numbers) >= 0.5 or numbers.get("agreement") == 0:
+    if numbers.get("dissent", 0) >= 0.5 or numbers.get("agreement") == 0:
         return "uncertain", "The samples give another answer"
     values = {**numbers, "risk": risk}
     if values.get("baseline_entropy") == 0:
         del values["resolution_ratio"]  # the model knew the answer already, so there was nothing to resolve
+    if not values.keys() & rules.thresholds.keys() and "agreement_mass" in rules.thresholds:
+        raise ModelError("agreement_mass needs log-probabilities, and the server gave none")
     for name, limit in rules.thresholds.items():
         too_high = name == "risk" or number(name).risky_when == "high"
         if name in values and (values[name] > limit if too_high else values[name] < limit):
@@ -98,7 +114,6 @@ def _by_hand(risk: float, numbers: dict[str, float], rules: Rules) -> tuple[Stat
 
 
 def _main_doubt(risk: float, numbers: dict[str, float], contributions: dict[str, float]) -> str:
-    if risk == _dissent(numbers):
-        return ": the samples prefer another answer"
-    name = max(contributions, key=contributions.__getitem__, default=None)
-    return f": {number(name).doubt.format(numbers[name])}" if name and contributions[name] > 0 else ""
+    doubts = {name: math.inf for name, floor in floors(numbers).items() if floor == risk} or contributions
+    name = max(doubts, key=doubts.__getitem__, default=None)
+    return f": {number(name).doubt.format(numbers[name])}" if name and doubts[name] > 0 else ""

@@ -8,13 +8,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from guardrail.errors import UsageError
+from guardrail.exchange import Form
 from guardrail.probe import Probe
 from guardrail.schema import Schema, describe
 from guardrail.stage import Probability, Stage
 
 FORMAT_VERSION = 1
 
-Form = Literal["short", "paragraph"]
+Quirk = Literal["own temperature", "no log-probabilities"]
 
 
 class Provenance(Schema):
@@ -22,7 +23,11 @@ class Provenance(Schema):
     model_settings: dict[str, str] = {}
     template: str
     temperature: float = Field(gt=0)
-    """Of the samples. Answers that the model wrote were greedy."""
+    """Of the samples."""
+    answer_temperature: float | None = 0.0
+    """Of the answers; None where that was the provider's choice."""
+    quirks: list[Quirk] = []
+    """How the provider's samples differed from what was asked for."""
     given_answers: bool = False
     """Whether answers came with the data, and so say nothing of those that the model would write."""
     labeller: str

@@ -39,6 +39,17 @@ def closed_book(question: str, history: Prompt = ()) -> Prompt:
     return _chat(instruction, shown, history, f"Question: {question}")
 
 
+def without_examples(prompt: Prompt) -> Prompt:
+    """A prompt less the built-in one's opening, whose facts are no one's context."""
+    opening = with_context("", [])[:-1]
+    return prompt[len(opening) :] if prompt[: len(opening)] == opening else prompt
+
+
+def is_built_in(prompt: Prompt, question: str) -> bool:
+    own, (before, after) = without_examples(prompt), _ask(["\0"], question).split("\0", 1)
+    return 0 < len(own) < len(prompt) and own[-1].content.startswith(before) and own[-1].content.endswith(after)
+
+
 def built_in_exchange(
     question: str,
     contexts: str | Sequence[str],
@@ -73,5 +84,9 @@ def _chat(instruction: str, shown: list[tuple[str, str]], history: Prompt, last:
     return (Message("system", instruction), *examples, *history, Message("user", last))
 
 
-BUILT_IN = hashlib.sha256(json.dumps(with_context("{}", ["{}"])).encode()).hexdigest()[:16]
+def fingerprint(template: Sequence[object]) -> str:
+    return hashlib.sha256(json.dumps(template).encode()).hexdigest()[:16]
+
+
+BUILT_IN = fingerprint(with_context("{}", ["{}"]))
 """The fingerprint by which a profile knows that it was fitted with this very prompt."""

@@ -3,18 +3,24 @@
 import math
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from typing import NamedTuple, get_args
 
 from guardrail.errors import UsageError
 from guardrail.evidence import Plan
-from guardrail.exchange import Exchange
+from guardrail.exchange import Exchange, Form
 from guardrail.model import Model
-from guardrail.profile import Profile
+from guardrail.profile import Profile, Quirk
 from guardrail.shipped import shipped_profile
 from guardrail.signals import needs_of
 from guardrail.stage import Stage
-from guardrail.text import words
 
-_LONGEST_SHORT_ANSWER = 12  # words
+
+class Scorer(NamedTuple):
+    """What judges one form of answer."""
+
+    stages: list[Stage]
+    threshold: float
+    flag_threshold: float | None
 
 
 class Rules:
@@ -35,15 +41,11 @@ class Rules:
         self._samples = samples
         self._chosen = choose_signals(signals, self.thresholds)
         self._validate()
+        self.scorers: dict[Form, Scorer] = {form: self._scorer(form) for form in get_args(Form)}
         probes = [probe for name, probe in self.profile.probes.items() if name in self._in_use]
         self.layers = tuple(sorted({layer for probe in probes for layer in probe.layers}))
         if not set(self.layers) <= set(model.layers):
             raise UsageError(f"The profile reads layers that {model.name} lacks. Calibrate one for this model.")
-
-    def stages(self, answer: str) -> list[Stage]:
-        is_paragraph = len(words(answer)) > _LONGEST_SHORT_ANSWER
-        stages = self.profile.stages.get("paragraph" if is_paragraph else "short", self.profile.stages["short"])
-        return stages[-1:] if self._chosen else stages
 
     def signals(self, stage: Stage) -> list[str]:
         return self._chosen or stage.signals
@@ -52,11 +54,13 @@ class Rules:
         samples = self._samples or stage.samples
         return Plan(needs_of(self.signals(stage)), samples, self.profile.fitted_with.temperature, self.layers)
 
-    def departure(self, exchange: Exchange) -> str | None:
+    def departure(self, exchange: Exchange, quirks: frozenset[Quirk] | None) -> str | None:
         """How this check differs from the ones that the profile was certified on, if it does."""
         profile, fitted, settings = self.profile, self.profile.fitted_with, self.model.settings
         stages = [stage for form in profile.stages.values() for stage in form]
         same_signals = not self._chosen or all(set(stage.signals) == set(self._chosen) for stage in stages)
+        changed = set() if quirks is None else quirks.symmetric_difference(fitted.quirks)
+        weighs_logprobs = "agreement_mass" in self._in_use
         checks = {
             "its threshold was not certified": profile.guarantee and profile.guarantee.threshold == profile.threshold,
             "thresholds were set by hand": not self.thresholds,
@@ -65,10 +69,19 @@ class Rules:
             f"the model's settings are {settings}, not {fitted.model_settings}": settings == fitted.model_settings,
             "the prompt template differs": exchange.template == fitted.template,
             f"the answer was written by {exchange.writer}": exchange.writer in (None, fitted.model),
-            "the answer was not written at temperature 0": exchange.temperature == 0,
+            "the answer was written at another temperature": exchange.temperature == fitted.answer_temperature,
+            "the provider samples at another temperature": "own temperature" not in changed,
+            "the provider's log-probabilities have come or gone": not (weighs_logprobs and changed),
             "it was certified on given answers": not fitted.given_answers or exchange.answer is not None,
         }
         return next((difference for difference, holds in checks.items() if not holds), None)
+
+    def _scorer(self, form: Form) -> Scorer:
+        profile = shipped_profile(self.model, form) if self.is_shipped else self.profile
+        stages = profile.stages.get(form, [])
+        if not stages or not set(self._chosen) & set(self.profile.signals) <= set(stages[-1].signals):
+            profile, stages = self.profile, self.profile.stages["short"]
+        return Scorer(stages[-1:] if self._chosen else stages, profile.threshold, profile.flag_threshold)
 
     @property
     def _in_use(self) -> list[str]:

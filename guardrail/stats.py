@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from guardrail.errors import UsageError
-from guardrail.silence import is_silent
-from guardrail.text import normalise
+from guardrail.text.silence import is_silent
+from guardrail.text.words import normalise
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def answer_stats(samples: Sequence[str], baseline_samples: Sequence[str] | None 
     """
     if isinstance(samples, str) or isinstance(baseline_samples, str) or not samples:
         raise UsageError("answer_stats takes lists of sampled answers, with at least one in `samples`.")
-    counts, baseline_counts = count_answers(samples), count_answers(baseline_samples or ())
+    counts, baseline_counts = _count(samples), _count(baseline_samples or ())
     entropy, confidence = _entropy(counts, len(samples)), max(counts.values(), default=0) / len(samples)
     if not baseline_samples or 2 * baseline_counts.total() < len(baseline_samples):
         return AnswerStats(entropy, confidence, None, None)
@@ -36,8 +36,9 @@ def answer_stats(samples: Sequence[str], baseline_samples: Sequence[str] | None 
     return AnswerStats(entropy, confidence, baseline, max(baseline - entropy, 0) / baseline if baseline else 0.0)
 
 
-def count_answers(samples: Sequence[str]) -> Counter[str]:
-    return Counter(normalise(sample) for sample in samples if not is_silent(sample))
+def _count(samples: Sequence[str]) -> Counter[str]:
+    answers = {sample: normalise(sample) for sample in set(samples) if not is_silent(sample)}
+    return Counter(answers[sample] for sample in samples if sample in answers)
 
 
 def _entropy(counts: Counter[str], samples: int) -> float:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from guardrail.errors import GuardrailError
-from guardrail.model import Usage
+from guardrail.usage import Usage
 
 Action = Literal["answer", "flag", "abstain"]
 Status = Literal["trusted", "borderline", "uncertain", "declined", "failed", "unchecked"]
@@ -33,6 +33,10 @@ class Verdict(BaseModel):
     def withheld(self) -> bool:
         """Whether `response` must be kept from the end user. A model's own "I don't know" need not be."""
         return self.action == "abstain" and self.status != "declined"
+
+    def for_end_user(self) -> "Verdict":
+        """The same, less a response that is withheld."""
+        return self.model_copy(update={"response": ""}) if self.withheld else self
 
 
 class UncertainAnswerError(GuardrailError):

@@ -7,16 +7,29 @@ from conftest import ROOT, run_python
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
-def test_profiles(squad, tmp_path):
-    profile, out = ROOT / "guardrail/shipped/SmolLM2-360M-Instruct.json", tmp_path / "scores.csv"
-    result = run_python(
-        ROOT / "benchmarks/profiles.py", squad, f"hf:{MODEL}", profile, out, "--limit=3", f"--store={tmp_path}"
-    )
-    assert result.stdout.startswith("3 rows"), result.stderr
+def run(script, *arguments):
+    result = run_python(ROOT / "benchmarks" / script, *arguments)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_sentences_and_profiles(squad, tmp_path):
+    rows, out, store = tmp_path / "rows.jsonl", tmp_path / "scores.csv", f"--store={tmp_path}"
+    run("sentences.py", squad, f"hf:{MODEL}", "final", 3, rows, store)
+    assert run("profiles.py", rows, f"hf:{MODEL}", out, "--access=text", store).startswith("3 rows")
     with out.open() as file:
         assert [0 < float(row["risk"]) <= 1 for row in csv.DictReader(file)] == [True] * 3
 
 
 def test_speed(squad):
-    result = run_python(ROOT / "benchmarks/speed.py", squad, "--model", MODEL, "--rows=1")
-    assert "| `guard()`, 10 samples |" in result.stdout, result.stderr
+    assert "| `guard()`, 10 samples |" in run("speed.py", squad, "--model", MODEL, "--rows=1")
+
+
+def test_overhead(squad):
+    assert "| The middleware |" in run("overhead.py", squad, "--rows=1")
+
+
+def test_load():
+    report = run("load.py", "--requests=100", "--at-once=20", "--timeout=6")
+    assert "100 with their own verdict" in report
+    assert " 0 passed unchecked, 0 passed against their samples" in report

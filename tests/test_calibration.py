@@ -16,7 +16,7 @@ def fit(quiz, api, tmp_path):
 
 def test_from_rows_to_a_profile_in_use(fit, api, server, tmp_path):
     profile = fit(fit_rows=40)
-    assert (profile.guarantee.rows, profile.guarantee.max_error, len(profile.fitted_with.fit_groups)) == (60, 0.1, 40)
+    assert (profile.guarantee.rows, profile.guarantee.max_error) == (60, 0.1)
     profile.save(path := tmp_path / "profile.json")
     assert Profile.load(path) == profile
     assert not any(secret in path.read_text() for secret in ("box", "item", "sk-test", "127.0.0.1"))

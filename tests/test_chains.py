@@ -8,12 +8,10 @@ from operator import itemgetter
 import pytest
 from langchain_core.caches import InMemoryCache
 from langchain_core.chat_history import InMemoryChatMessageHistory
-from langchain_core.documents import Document
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.output_parsers import JsonOutputParser, StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
-from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableLambda, RunnableParallel, RunnablePassthrough
 from langchain_core.runnables.history import RunnableWithMessageHistory
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
@@ -22,46 +20,12 @@ from langchain_openai import ChatOpenAI
 from conftest import CONTEXT, QUESTION, SCATTERED
 from guardrail import Guard, UncertainAnswerError, UsageError
 from guardrail_langchain import ChatLocal, guard, short_answer_prompt
-
-PROMPT = ChatPromptTemplate.from_template("Use this:\n{context}\n\nQ: {question}")
-DOCUMENT = Document(CONTEXT, metadata={"source": "rhine.md"})
-UNSURE = "I'm not sure."
+from shapes import DOCUMENT, PROMPT, UNSURE, Retriever, collect, join, rag
 
 
-class Retriever(BaseRetriever):
-    def _get_relevant_documents(self, query):
-        return [DOCUMENT] if "Bonn" in query else []
-
-
-def join(documents):
-    return "\n\n".join(document.page_content for document in documents)
-
-
-def rag(llm, context=None, prompt=PROMPT):
-    return {"context": context or Retriever() | join, "question": RunnablePassthrough()} | prompt | llm
-
-
-async def collect(stream):
-    return [item async for item in stream]
-
-
-CALLS = {
-    "invoke": lambda chain, question: chain.invoke(question),
-    "ainvoke": lambda chain, question: asyncio.run(chain.ainvoke(question)),
-    "batch": lambda chain, question: chain.batch([question])[0],
-    "abatch": lambda chain, question: asyncio.run(chain.abatch([question]))[0],
-    "stream": lambda chain, question: "".join(chain.stream(question)),
-    "astream": lambda chain, question: "".join(asyncio.run(collect(chain.astream(question)))),
-}
-
-
-@pytest.mark.parametrize("call", CALLS)
-@pytest.mark.parametrize(("samples", "expected"), [(["Rhine"], "the Rhine"), (SCATTERED, UNSURE)])
-def test_it_passes_or_abstains(llm, server, call, samples, expected):
-    server.script("the Rhine", samples)
-    assert CALLS[call](guard(rag(llm) | StrOutputParser(), llm=llm), QUESTION) == expected
-    assert (len(server.requests), len(server.samples)) == (11, 10)
-    assert all(body["messages"] == server.requests[0]["messages"] for body in server.samples)
+def test_a_short_answer_is_sampled_from_the_chains_own_prompt(llm, server):
+    guard(rag(llm), llm=llm).invoke(QUESTION)
+    assert [body["messages"] for body in server.samples] == [server.requests[0]["messages"]] * 10
 
 
 def test_flagging_raising_and_another_message(llm, server):
@@ -75,7 +39,9 @@ def test_flagging_raising_and_another_message(llm, server):
         guard(chain, llm=llm, on_uncertain="raise").invoke(QUESTION)
 
 
-def test_the_items_of_a_batch_stay_apart(llm):
+def test_the_items_of_a_batch_stay_apart(llm, server):
+    server.reply = lambda body: "the Rhine" if "n" not in body else "Rhine"
+    guard(rag(llm), llm=llm).invoke(QUESTION)
     safe = guard(rag(llm) | StrOutputParser(), llm=llm, include_verdict=True)
     questions = [QUESTION, "Which river flows through Ulm?"] * 3
     for results in safe.batch(questions), asyncio.run(safe.abatch(questions)):
@@ -208,7 +174,7 @@ def test_no_draft_or_sample_reaches_an_event_stream_and_tracing_goes_on(llm, ser
     server.script("Danube", ["Moselle"])
     bound, tracer = llm.bind(stop=["\n"]), RunCollectorCallbackHandler()
     safe = guard((rag(bound) | StrOutputParser()).with_config(tags=["rag"]), llm=bound)
-    events = asyncio.run(collect(safe.astream_events(QUESTION, {"callbacks": [tracer]})))
+    events = collect(safe.astream_events(QUESTION, {"callbacks": [tracer]}))
     assert events[-1]["data"]["output"] == UNSURE
     assert "Danube" not in str(events)
     assert "Moselle" not in str(events)
@@ -238,7 +204,8 @@ def test_a_local_chains_work_is_not_computed_twice(local, passes, call):
     chain = rag(llm, prompt=short_answer_prompt()) | StrOutputParser()
     answer, unguarded = chain.invoke(QUESTION), list(passes)
     passes.clear()
-    result = CALLS[call](guard(chain, llm=llm, include_verdict=True, **options), QUESTION)
+    result = getattr(guard(chain, llm=llm, include_verdict=True, **options), call)(QUESTION)
+    result = asyncio.run(result) if call == "ainvoke" else result
     assert (result["output"], passes) == (answer, unguarded)
     assert result["verdict"].signals == pytest.approx(Guard(local, **options).check(QUESTION, CONTEXT).signals)
 

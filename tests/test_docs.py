@@ -7,9 +7,11 @@ import sys
 
 import huggingface_hub.constants  # noqa: F401  # fixes the models' cache before a test moves the user's
 import pytest
+from fastapi.testclient import TestClient
 
-from conftest import ROOT
+from conftest import QUESTION, ROOT, SCATTERED
 from guardrail_cli import main
+from shapes import script
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -36,6 +38,20 @@ def test_page(page, server, quiz, monkeypatch, tmp_path):
 def test_the_chain_example(server, capsys):
     runpy.run_path(str(ROOT / "examples/openai_chain.py"))
     assert capsys.readouterr().out == "the Rhine\nI'm not sure.\n"
+
+
+@pytest.mark.parametrize("name", ["agent.py", "plain_openai.py"])
+def test_the_other_api_examples(server, capsys, name):
+    script(server, "It is the Rhine.", ["Rhine"])
+    runpy.run_path(str(ROOT / "examples" / name))
+    assert capsys.readouterr().out == "It is the Rhine.\n"
+
+
+def test_the_web_example(server):
+    server.script("the Rhine", SCATTERED)
+    with TestClient(runpy.run_path(str(ROOT / "examples/web_stream.py"))["app"]) as client:
+        stream = client.get("/ask", params={"question": QUESTION}).text
+    assert stream.startswith('data: "the"\n\ndata: " Rhine"\n\nevent: verdict\ndata: {"action":"flag"')
 
 
 def test_the_local_example(capsys):

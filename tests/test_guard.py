@@ -8,7 +8,7 @@ import pytest
 
 from conftest import CONTEXT, QUESTION, SCATTERED
 from guardrail import Guard, UncertainAnswerError, UsageError
-from guardrail.model import Usage
+from guardrail.usage import Usage
 from guardrail_openai import OpenAIModel
 
 REFUSAL = {"message": {"content": None, "refusal": "No."}}
@@ -58,7 +58,7 @@ def test_an_answer_that_no_sample_gave_fails_any_thresholds(check, server):
 
 
 def test_a_long_answers_samples_are_bought_once(check, server):
-    server.script("the Rhine, " * 20)
+    server.script("the Rhine, " * 20, ["Rhine", "the Rhine"])
     assert check().usage.calls == 10
 
 
@@ -94,6 +94,7 @@ def test_thresholds_by_hand(check, server, thresholds, action):
 
 @pytest.mark.parametrize("sample", ["", "I don't know", REFUSAL, FILTERED, 500])
 def test_too_few_usable_samples_fail_closed(check, server, sample):
+    check()  # from here on, each sample is a call of its own
     server.script("the Rhine", [sample] * 4 + ["the Rhine"])
     verdict = check()
     assert (verdict.action, verdict.risk) == ("abstain", None)
@@ -102,6 +103,7 @@ def test_too_few_usable_samples_fail_closed(check, server, sample):
 
 
 def test_a_few_failed_samples_only_lower_the_agreement(check, server):
+    check()
     server.script("the Rhine", [500] + ["the Rhine"] * 9)
     assert check().signals["agreement"] == 0.9
 

@@ -32,7 +32,7 @@ def run_without_extra(unpacked, tmp_path_factory):
 
 def test_it_holds_our_packages_and_their_data_and_nothing_else(unpacked):
     assert all(path.name.startswith(("guardrail", "rag_guardrail")) for path in unpacked.iterdir())
-    assert len(list(unpacked.glob("guardrail/shipped/*.json"))) == 3
+    assert len(list(unpacked.glob("guardrail/shipped/*.json"))) == 4
     assert list(unpacked.glob("guardrail_cli/documents/*.md"))
 
 

@@ -12,7 +12,7 @@ from guardrail.model import Completion, Model
 from guardrail.prompts import BUILT_IN
 from guardrail_langchain import as_model, guard, short_answer_prompt
 from guardrail_openai import OpenAIModel
-from test_chains import rag
+from shapes import rag
 
 SHIPPED = ROOT / "guardrail/shipped"
 
@@ -98,7 +98,15 @@ def test_answers_between_two_thresholds_are_flagged(api, server, stored):
     assert (verdict.action, verdict.status, verdict.risk) == ("flag", "borderline", 0.5)
 
 
+def test_a_provider_that_forces_its_own_temperature_clears_calibrated(api, server, stored):
+    server.complaint = lambda body: "temperature" in body and "Only the default temperature is supported"
+    with pytest.warns(UncalibratedWarning, match="samples at another temperature"):
+        verdict = Guard(api, profile=stored()).check(QUESTION, CONTEXT)
+    assert (verdict.action, verdict.calibrated) == ("answer", False)
+
+
 def test_stages_stop_early_and_reuse_their_samples(api, server, stored):
+    server.script("the Rhine", ["Rhine", "the Rhine"])
     stages = [stage("agreement", -6, samples=3, stop_below=0.1), stage("agreement", -6)]
     checker = Guard(api, profile=stored(stages={"short": stages, "paragraph": [stage("in_context", -6)]}))
     assert checker.check(QUESTION, CONTEXT).usage.calls == 3

@@ -19,9 +19,14 @@ _FEWEST_OF_A_CLASS = 5
 _PENALTY = 3.0  # the signals say much the same, and a few hundred labels cannot tell them apart
 
 
+def can_fit(observations: Sequence[Observation]) -> bool:
+    right = sum(observation.correct for observation in observations)
+    return min(right, len(observations) - right) >= _FEWEST_OF_A_CLASS and len({o.group for o in observations}) > 1
+
+
 def fit_scorer(observations: Sequence[Observation], signals: list[str], plan: Plan) -> tuple[Stage, dict[str, Probe]]:
     wrong = np.array([not observation.correct for observation in observations], dtype=bool)
-    if min(wrong.sum(), (~wrong).sum()) < _FEWEST_OF_A_CLASS or len({o.group for o in observations}) < 2:
+    if not can_fit(observations):
         raise UsageError(
             f"Fitting needs at least {_FEWEST_OF_A_CLASS} right and {_FEWEST_OF_A_CLASS} wrong answers from several "
             f"groups, and has {(~wrong).sum()} and {wrong.sum()}. Add rows, or fit on none (fit_rows=0)."

@@ -1,14 +1,15 @@
 """Collecting what fitting needs to know of a row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from guardrail.errors import ModelError
-from guardrail.evidence import Asking, Collector, Evidence, Plan
-from guardrail.exchange import Exchange
+from guardrail.evidence import Asking, Collector, Evidence, Plan, form_of
+from guardrail.exchange import Exchange, Form
 from guardrail.model import Completion, Request, Vector
-from guardrail.silence import is_silent
+from guardrail.policy import without_evidence
 from guardrail_calibration.contrasts import contrast_prompts
 from guardrail_calibration.labels import is_correct
 from guardrail_calibration.rows import Row
@@ -21,24 +22,24 @@ class Observation:
     correct: bool
     differences: dict[str, Vector]
     """For each feature and each of the plan's layers, the answer's state under one prompt less that under the other."""
+    form: Form = "short"
 
 
-def observe(row: Row, plan: Plan) -> Asking[Observation | None]:
+def observe(row: Row, plans: Mapping[Form, Plan]) -> Asking[Observation | None]:
     """None for a row that the guard would not score, such as one that the model does not attempt."""
     exchange = row.exchange
-    if not exchange.contexts:
-        return None
     collector = Collector(exchange)
     try:
-        answer = yield from collector.answer(plan)
-        if is_silent(answer):
+        answer = yield from collector.answer(plans["short"] if exchange.contexts else None)
+        if without_evidence(exchange, answer):
             return None
-        evidence = yield from collector.evidence(answer, plan)
+        form = form_of(exchange, answer)
+        evidence = yield from collector.evidence(answer, form, plans[form])
     except ModelError:
         return None
-    reference = row.references[0] if row.references else None
-    differences = (yield from _differences(exchange, answer, reference, plan.layers)) if plan.layers else {}
-    return Observation(row.group, evidence, is_correct(row, answer), differences)
+    reference, layers = row.references[0] if row.references else None, plans[form].layers
+    differences = (yield from _differences(exchange, answer, reference, layers)) if layers else {}
+    return Observation(row.group, evidence, is_correct(row, answer), differences, form)
 
 
 def _differences(

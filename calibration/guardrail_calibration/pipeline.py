@@ -1,6 +1,7 @@
 """`calibrate`: collect evidence, label the answers, fit the scorer, and certify a threshold."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple
 from os import PathLike
@@ -8,31 +9,21 @@ from typing import Any
 
 from guardrail import Profile, UsageError, prompts
 from guardrail.drivers import drive
-from guardrail.evidence import Plan
 from guardrail.model import Model
 from guardrail.policy import examine
-from guardrail.probe import Probe
-from guardrail.profile import Form, Provenance
-from guardrail.rules import Rules, choose_signals, require_evidence
-from guardrail.shipped import shipped_profile
-from guardrail.signals import needs_of
-from guardrail.stage import Stage
+from guardrail.profile import Provenance
+from guardrail.rules import Rules
+from guardrail.scope import Limits
 from guardrail_calibration.certification import certify
-from guardrail_calibration.feature_gaps import candidate_layers
-from guardrail_calibration.fitting import fit_scorer
 from guardrail_calibration.labels import is_correct, name_labeller
 from guardrail_calibration.observations import observe
 from guardrail_calibration.readers import read_rows
-from guardrail_calibration.rows import Row, split
+from guardrail_calibration.rows import Row, common_origin, split
+from guardrail_calibration.scorers import TEMPERATURE, ScorerFitter
 from guardrail_calibration.store import StoredModel
 from guardrail_calibration.thresholds import check_target
 
-TEXT_SIGNALS = ["entropy", "confidence", "agreement", "similarity", "in_context", "in_question", "on_topic"]
-LOCAL_SIGNALS = [*TEXT_SIGNALS, "probability", "token_probability", "feature_gaps"]
-
 _FIT_ROWS = 256
-_SAMPLES = 10
-_TEMPERATURE = 0.7
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Wraps the rows of a phase as they finish, given its name and their number."""
@@ -68,32 +59,37 @@ def calibrate(
     fitting, rest = _divide(rows, fit_rows, limit, must_fit=signals is not None)
     model = StoredModel(model, store)
 
-    if fitting:
-        stages, probes = _fit(fitting, model, signals, progress)
-        fit_groups = {row.group for row in fitting}
-    else:
-        shipped = shipped_profile(model)
-        stages, probes, fit_groups = shipped.stages, shipped.probes, set(shipped.fitted_with.fit_groups)
+    origin = common_origin(rows)
+    fitter, limits = ScorerFitter(model, signals), Limits(model.timeout)
+    observed = drive(model, ((row.exchange, observe(row, fitter.plans)) for row in fitting), limits)
+    observations = [seen for seen in progress(observed, "Fitting", len(fitting)) if seen] if fitting else []
+    scorers = fitter.fit(observations, must_fit=bool(fit_rows))
+    fit_groups = scorers.fit_groups | {row.group for row in fitting}
     certifying = [row for row in rest if row.group not in fit_groups][: limit and limit - len(fitting)]
     provenance = Provenance(
         model=model.name,
         model_settings=model.settings,
-        template=prompts.BUILT_IN,
-        temperature=_TEMPERATURE,
+        template=origin.template or prompts.BUILT_IN,
+        temperature=TEMPERATURE,
+        answer_temperature=origin.temperature,
         given_answers=any(row.response is not None for row in certifying),
         labeller=labeller,
         data=hashlib.sha256(ascii([astuple(row) for row in (*fitting, *certifying)]).encode()).hexdigest()[:16],
         fit_groups=sorted(fit_groups),
     )
-    draft = Profile(fitted_with=provenance, threshold=0.0, stages=stages, probes=probes)
+    draft = Profile(fitted_with=provenance, threshold=0.0, stages=scorers.stages, probes=scorers.probes)
 
     # The risks come from the policy that the guard runs, so what is certified is what is served.
     rules = Rules(model, draft)
-    examined = drive(model, ((row.exchange, examine(row.exchange, rules)) for row in certifying), model.timeout)
+    examined = drive(model, ((row.exchange, examine(row.exchange, rules)) for row in certifying), limits)
     findings = list(progress(examined, "Certifying", len(certifying)))
+    quirks = Counter(finding.quirks for finding in findings if finding.quirks is not None).most_common(1)
+    provenance = provenance.model_copy(update={"quirks": sorted(quirks[0][0]) if quirks else []})
     correct = [is_correct(row, finding.response) for row, finding in zip(certifying, findings, strict=True)]
     guarantee = certify([finding.risk for finding in findings], correct, max_error, confidence)
-    return draft.model_copy(update={"threshold": guarantee.threshold, "guarantee": guarantee})
+    return draft.model_copy(
+        update={"fitted_with": provenance, "threshold": guarantee.threshold, "guarantee": guarantee}
+    )
 
 
 def _divide(
@@ -107,15 +103,3 @@ def _divide(
         raise UsageError("Choosing `signals` means fitting their weights, and no rows are set aside for that.")
     too_few = min(len(fitting), len(rest)) < _FIT_ROWS
     return split(rows, 0) if too_few and fit_rows is None and not must_fit else (fitting, rest)
-
-
-def _fit(
-    rows: list[Row], model: Model, signals: Sequence[str] | None, progress: Progress
-) -> tuple[dict[Form, list[Stage]], dict[str, Probe]]:
-    names = choose_signals(signals, {}) or (LOCAL_SIGNALS if model.layers else TEXT_SIGNALS)
-    require_evidence(model, names)
-    layers = candidate_layers(model.layers) if "feature_gaps" in names else ()
-    plan = Plan(needs_of(names), _SAMPLES, _TEMPERATURE, layers)
-    observed = drive(model, ((row.exchange, observe(row, plan)) for row in rows), model.timeout)
-    stage, probes = fit_scorer([seen for seen in progress(observed, "Fitting", len(rows)) if seen], names, plan)
-    return {"short": [stage]}, probes

@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, 
 from guardrail.errors import UsageError
 from guardrail.exchange import Message
 from guardrail.schema import describe
-from guardrail_calibration.rows import Row, group_of
+from guardrail_calibration.rows import Origin, Row, group_of
 
 MAX_BYTES = 2**30
 _NOT_SPACE = re.compile(r"\S")
@@ -31,12 +31,15 @@ class _PlainRow(BaseModel):
     references: Texts | None = None
     response: str | None = None
     correct: bool | None = None
+    origin: Origin | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _any_case(cls, record: Any) -> Any:
         if not isinstance(record, dict):
             raise ValueError("a row must be an object with `question` and `contexts`")
+        if {"action", "risk"} <= record.keys() and "question" not in record:
+            raise ValueError("this log has no text; keep one with JsonlSink(..., include_text=True)")
         fields = {name.strip().lower(): value for name, value in record.items() if value is not None}
         if len({name.strip().lower() for name in record}) < len(record):
             raise ValueError("two fields have the same name but for case or spaces")

@@ -4,13 +4,26 @@ import hashlib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from guardrail.errors import UsageError
 from guardrail.exchange import Exchange, Prompt
-from guardrail.prompts import built_in_exchange
+from guardrail.prompts import BUILT_IN, built_in_exchange
 
 Part = Literal["all", "development", "final"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """How a chain came to a response: the fields of its exchange that a plain row lacks."""
+
+    prompt: Prompt = ()
+    template: str | None = None
+    temperature: float | None = 0.0
+    documents: int = 0
+    problem: str | None = None
+    exemption: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,10 +39,24 @@ class Row:
     response: str | None = None
     correct: bool | None = None
     """The label of `response`, and of no other answer."""
+    origin: Origin | None = None
+    """None stands for the built-in prompt."""
 
     @property
     def exchange(self) -> Exchange:
-        return built_in_exchange(self.question, self.contexts, self.response, self.history, str(self.id))
+        exchange = built_in_exchange(self.question, self.contexts, self.response, self.history, str(self.id))
+        return replace(exchange, **vars(self.origin)) if self.origin else exchange
+
+
+def common_origin(rows: Iterable[Row]) -> Origin:
+    """The template and temperature that the answers were written with. A guarantee is for one of each."""
+    origins = (row.origin or Origin(template=BUILT_IN) for row in rows)
+    ways = {Origin(template=origin.template, temperature=origin.temperature) for origin in origins if origin.template}
+    if len(ways) > 1:
+        raise UsageError(
+            f"These answers were written with {len(ways)} different prompts or temperatures. Calibrate each apart."
+        )
+    return next(iter(ways), Origin())
 
 
 def group_of(texts: Iterable[str]) -> str:

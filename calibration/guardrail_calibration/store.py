@@ -13,7 +13,8 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from guardrail.errors import GuardrailError, ModelError, PromptTooLongError, UsageError
-from guardrail.model import Completion, Model, Request, Result, Usage
+from guardrail.model import Completion, Model, Request, Result
+from guardrail.usage import Usage
 
 
 class StoredModel(Model):
@@ -75,11 +76,13 @@ class StoredModel(Model):
         return hashlib.sha256(json.dumps([*parts, request.max_tokens]).encode()).hexdigest()
 
     def _encode(self, completion: Completion) -> tuple[str, bytes]:
-        reply = json.dumps([completion.text, completion.logprobs, astuple(completion.usage)])
+        reply = json.dumps(
+            [completion.text, completion.logprobs, astuple(completion.usage), completion.own_temperature]
+        )
         return reply, np.array([state for _, state in sorted(completion.states.items())], dtype="<f4").tobytes()
 
     def _decode(self, reply: str, states: bytes) -> Completion:
-        text, logprobs, usage = json.loads(reply)
+        text, logprobs, usage, own_temperature = json.loads(reply)
         vectors = np.frombuffer(states, dtype="<f4")
         by_layer = dict(zip(self.layers, np.split(vectors, len(self.layers)), strict=True)) if states else {}
-        return Completion(text, logprobs, by_layer, Usage(*usage))
+        return Completion(text, logprobs, by_layer, Usage(*usage), own_temperature)

@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+from guardrail.exchange import Form
 from guardrail.model import Model
 from guardrail.profile import Profile
 
@@ -11,8 +12,10 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _FOLDER = Path(__file__).parent
 
 
-def shipped_profile(model: Model) -> Profile:
-    """The one fitted on this very model if it runs here, and else the generic one, which needs text alone."""
+def shipped_profile(model: Model, form: Form = "short") -> Profile:
+    """For short answers, the one fitted on this very model if it runs here. The others need text alone."""
+    if form == "paragraph":
+        return _load(_FOLDER / "sentences.json")
     if model.layers and model.name.startswith("HuggingFaceTB/"):
         path = _FOLDER / f"{model.name.removeprefix('HuggingFaceTB/')}.json"
         if path.is_file():

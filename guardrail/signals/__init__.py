@@ -19,6 +19,8 @@ class Number:
     risky_when: Literal["high", "low"]
     doubt: str
     """What a risky value means, for a person. `{}` stands for the value."""
+    floor: float = 0.0
+    """The least risk at a value of 1 or more, for what fitting sees too rarely to weigh."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,11 @@ class Signal:
 
 def number(name: str) -> Number:
     return _signal(name).numbers[name]
+
+
+def floors(numbers: Mapping[str, float]) -> dict[str, float]:
+    """The least risk that each number allows."""
+    return {name: number(name).floor * min(value, 1) for name, value in numbers.items() if name in _registry()}
 
 
 def needs_of(names: Iterable[str]) -> frozenset[Need]:

@@ -4,12 +4,12 @@ from collections import Counter
 
 from guardrail.evidence import Evidence
 from guardrail.signals import Number, Probes, Signal
-from guardrail.text import sentences, words
+from guardrail.text.words import sentences, vocabulary, words
 
 
 def _measure(evidence: Evidence, probes: Probes) -> dict[str, float]:
     answer, question = _weigh(evidence.answer), _weigh(evidence.exchange.question)
-    passages = [set(words(sentence)) for context in evidence.exchange.contexts for sentence in sentences(context)]
+    passages = [vocabulary(sentence) for context in evidence.exchange.contexts for sentence in sentences(context)]
     source = max(passages, key=lambda passage: (_share(answer, passage), _share(question, passage)))
     return {
         "in_context": _share(answer, set().union(*passages)),

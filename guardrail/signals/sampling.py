@@ -1,20 +1,30 @@
-"""Do answers sampled from the same prompt agree with each other, and with the one that is served?"""
+"""Do sampled answers agree with each other, and with the one that is served?"""
+
+import math
 
 from guardrail.evidence import Evidence
 from guardrail.signals import Number, Probes, Signal
-from guardrail.stats import answer_stats, count_answers
-from guardrail.text import normalise, word_f1, words
+from guardrail.stats import answer_stats
+from guardrail.text.facts import in_one_wording
 
 
 def _measure(evidence: Evidence, probes: Probes) -> dict[str, float]:
-    stats, counts, drawn = answer_stats(evidence.samples), count_answers(evidence.samples), len(evidence.samples)
-    served = words(evidence.answer)
-    return {
+    served, samples = evidence.statement(evidence.answer), evidence.statements(evidence.samples)
+    stats = answer_stats(in_one_wording(samples))
+    distinct = {sample for sample in samples if sample.text}
+    agreeing = {sample.text for sample in distinct if sample.agrees_with(served)}
+    similarity = {sample: sample.similarity(served) for sample in distinct}
+    agreement = sum(sample.text in agreeing for sample in samples) / len(samples)
+    numbers = {
         "entropy": stats.entropy,
         "confidence": stats.confidence,
-        "agreement": counts[normalise(evidence.answer)] / drawn,
-        "similarity": sum(count * word_f1(served, words(sample)) for sample, count in counts.items()) / drawn,
+        "agreement": agreement,
+        "dissent": max(stats.confidence - agreement, 0.0),
+        "similarity": sum(similarity.get(sample, 0.0) for sample in samples) / len(samples),
     }
+    if likelihoods := {s.text: math.exp(min(sum(s.logprobs), 0)) for s in evidence.samples if s.logprobs}:
+        numbers["agreement_mass"] = min(math.fsum(likelihoods.get(text, 0.0) for text in agreeing), 1.0)
+    return numbers
 
 
 SIGNAL = Signal(
@@ -23,7 +33,9 @@ SIGNAL = Signal(
         "entropy": Number("high", "the samples vary (entropy {:.2f})"),
         "confidence": Number("low", "the most frequent answer has {:.0%} of the samples"),
         "agreement": Number("low", "{:.0%} of the samples agree with the answer"),
-        "similarity": Number("low", "the samples share {:.0%} of their words with the answer"),
+        "dissent": Number("high", "the samples prefer another answer", floor=1.0),
+        "similarity": Number("low", "the samples have {:.0%} in common with the answer"),
+        "agreement_mass": Number("low", "the samples that agree with the answer have a probability of {:.0%}"),
     },
     measure=_measure,
 )

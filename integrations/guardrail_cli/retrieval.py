@@ -10,7 +10,7 @@ from langchain_core.retrievers import BaseRetriever
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from guardrail.errors import UsageError
-from guardrail.text import words
+from guardrail.text.words import words
 
 _MAX_BYTES = 50 * 2**20
 _PASSAGE_CHARACTERS = 1000

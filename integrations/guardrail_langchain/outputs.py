@@ -1,4 +1,4 @@
-"""Finding the answer in a chain's output, and taking it out."""
+"""Finding the answer in a chain's output."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,19 +7,29 @@ from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import BaseModel
 
-from guardrail.errors import UsageError
 from guardrail_langchain.recorder import Recorder
 
-_ANSWER_KEYS = ("answer", "result", "output", "response", "generation")
+ANSWER_KEYS = ("answer", "generation", "result", "output", "response", "messages")
+_CLEAR_KEYS = ("answer", "generation", "messages")  # under the others, a graph may keep a grade
+
+
+def shown_part(output: Any) -> str | BaseMessage | None:
+    """What the user would see, where the output's shape tells."""
+    if isinstance(output, str | BaseMessage):
+        return output
+    if isinstance(output, list) and output and isinstance(output[-1], AIMessage):
+        return output[-1]
+    fields = dict(output) if isinstance(output, dict | BaseModel) else {}
+    return next((part for key in ANSWER_KEYS if key in fields and (part := shown_part(fields[key])) is not None), None)
 
 
 def shown_text(output: Any) -> str | None:
-    """The text that the user would see, where the output's shape tells."""
-    if isinstance(output, dict):
-        return next((text for key in _ANSWER_KEYS if (text := shown_text(output.get(key))) is not None), None)
-    if isinstance(output, BaseMessage):
-        return str(output.text)
-    return str(output) if isinstance(output, str) else None
+    part = shown_part(output)
+    return None if part is None else str(part.text if isinstance(part, BaseMessage) else part)
+
+
+def names_its_answer(output: Any) -> bool:
+    return not isinstance(output, dict) or any(shown_part(output.get(key)) is not None for key in _CLEAR_KEYS)
 
 
 def new_texts(output: Any, record: Recorder) -> Iterator[str]:
@@ -34,37 +44,3 @@ def new_texts(output: Any, record: Recorder) -> Iterator[str]:
         yield from (text for item in output for text in new_texts(item, record))
     elif not isinstance(output, Document):
         yield str(output)
-
-
-def withhold(output: Any, message: str, answer: str, record: Recorder) -> Any:
-    """`output` in its own type, with `message` in the place of the answer.
-
-    A later step can restate an answer in any form, so only what is known to be free of it is kept: fields that
-    were there before any model replied, the documents, and values taken from them.
-    """
-    from_documents = {
-        str(value) for document in record.documents for value in (document.page_content, *document.metadata.values())
-    }
-
-    def rewrite(value: Any, key: object, is_answer: bool) -> Any:
-        if value is None or isinstance(value, Document):
-            return value
-        if not is_answer and record.predates_answer(key, value):
-            return value
-        if isinstance(value, dict):
-            return {name: rewrite(item, name, name in _ANSWER_KEYS) for name, item in value.items()}
-        if type(value) in (list, tuple):
-            return type(value)(rewrite(item, None, is_answer) for item in value)
-        if not is_answer and str(value) in from_documents and str(value).casefold() not in answer.casefold():
-            return value
-        if isinstance(value, BaseMessage):
-            return AIMessage(message)  # a new one: metadata, reasoning and log-probabilities all give the answer away
-        return message if isinstance(value, str) else None
-
-    rewritten = rewrite(output, None, is_answer=True)
-    if rewritten is None:
-        raise UsageError(
-            f"The answer must be withheld, but the chain's {type(output).__name__} has no place for a message instead. "
-            "Return a string, a message or a dict, or set on_uncertain to 'raise' or 'flag'."
-        )
-    return rewritten

@@ -1,100 +1,148 @@
 """From the record of a chain's run to the exchange that the guard judges."""
 
+from dataclasses import replace
 from typing import Any
 
-from langchain_core.documents import Document
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import BaseMessage, convert_to_messages
 
 from guardrail import prompts
-from guardrail.exchange import Exchange, Prompt
-from guardrail.silence import is_silent
-from guardrail.text import normalise, words
-from guardrail_langchain.messages import to_prompt
-from guardrail_langchain.outputs import new_texts, shown_text
+from guardrail.evidence import form_of
+from guardrail.exchange import Exchange, Message, Prompt
+from guardrail.text.silence import is_silent
+from guardrail.text.words import normalise
+from guardrail_langchain.contexts import Contexts, as_contexts, find_contexts
+from guardrail_langchain.messages import calls_tools, conversation, to_prompt
+from guardrail_langchain.outputs import names_its_answer, new_texts, shown_part, shown_text
 from guardrail_langchain.recorder import ModelCall, Recorder
+from guardrail_langchain.selectors import Selectors, select
+from guardrail_langchain.templates import template_of
 
 _QUESTION_KEYS = ("question", "input", "query")
+_HISTORY_KEYS = ("chat_history", "history")
 
 
-def reconstruct(record: Recorder, input: Any, output: Any, run_id: str) -> Exchange:
-    shown = shown_text(output)
-    texts = list(new_texts(output, record)) if shown is None else [shown]
-    grounded = [(call, found) for call in record.calls if (found := _contexts(record, call)) is not None]
-    # A later call may only have graded the answer, so the latest one whose words are shown is taken.
-    quoted = [(call, found) for call, found in grounded if _is_shown(call.text, texts, call is record.calls[-1])]
-    if not quoted and not (grounded and shown is not None):
-        last = record.calls[-1] if record.calls else None
-        answer = shown or (last.text if last and _is_shown(last.text, texts, is_last=True) else "")
-        problem = "the model's reply was not found in the chain's output" if grounded else _why_no_context(record)
-        return Exchange(
-            question=_question(input, last), contexts=(), prompt=(), answer=answer, id=run_id, problem=problem
+def reconstruct(record: Recorder, input: Any, output: Any, selectors: Selectors, run_id: str | None) -> Exchange:
+    return _Reconstruction(record, input, output, selectors).exchange(run_id)
+
+
+class _Reconstruction:
+    def __init__(self, record: Recorder, input: Any, output: Any, selectors: Selectors) -> None:
+        self._record, self._input, self._output, self._selectors = record, input, output, selectors
+        self._part = select(selectors.answer_from, input, output, output) if selectors.answer_from else output
+        self._shown = shown_text(self._part)
+        self._last = record.calls[-1] if record.calls else None
+        self._grounded = [(call, found) for call in record.calls if (found := self._contexts(call)) is not None]
+
+    def exchange(self, run_id: str | None) -> Exchange:
+        shown, quoted = self._shown, self._quoted(self._shown)
+        if calls_tools(shown_part(self._part)):
+            return replace(self._bare(run_id), exemption="the model called a tool, and has not answered yet")
+        if problem := self._problem(quoted):
+            return replace(self._bare(run_id), problem=problem)
+
+        call, contexts = (quoted or self._grounded)[-1]
+        if not quoted:  # a later step put it together, perhaps from several calls
+            contexts = tuple(dict.fromkeys(text for _, found in self._grounded for text in found))
+        question = self._question(call)
+        is_own_words = quoted and (shown is None or not call.text.strip() or normalise(call.text) in normalise(shown))
+        answer = call.text if is_own_words or shown is None else shown
+        exchange = Exchange(
+            question=question,
+            contexts=contexts,
+            documents=len(as_contexts(self._record.documents))
+            if len(contexts) == 1 and not self._is_document(contexts[0])
+            else 0,
+            history=_history(call),
+            prompt=call.prompt,
+            answer=answer,
+            id=run_id,
+            template=template_of(call, question, contexts),
+            writer=call.model,
+            temperature=call.temperature,
         )
+        if is_own_words or form_of(exchange, answer) == "paragraph":
+            return exchange
+        # The chain's prompt would give samples in another shape than the one that is shown.
+        return replace(exchange, prompt=prompts.with_context(question, contexts, exchange.history))
 
-    call, contexts = (quoted or grounded)[-1]
-    question, history = _question(input, call), _history(call)
-    is_built_in = quoted and call.prompt == prompts.with_context(question, contexts, history)
-    return Exchange(
-        question=question,
-        contexts=contexts,
-        history=history,
-        prompt=call.prompt,
-        answer=call.text if quoted else shown,
-        id=run_id,
-        template=prompts.BUILT_IN if is_built_in else None,
-        writer=call.model,
-        temperature=call.temperature,
+    def _bare(self, run_id: str | None) -> Exchange:
+        last_reply = self._last.text if self._last and _is_in(self._last.text, self._texts(None)) else ""
+        answer = last_reply if self._shown is None else self._shown
+        return Exchange(question=self._question(self._last), contexts=(), prompt=(), answer=answer, id=run_id)
+
+    def _problem(self, quoted: list[tuple[ModelCall, Contexts]]) -> str | None:
+        if not self._record.calls:
+            return "no model was seen to run in the chain (a step that starts its own threads must pass on the config)"
+        if not self._grounded:
+            cause = (
+                "none of the retrieved context was found in a prompt"
+                if self._record.documents
+                else "no context was found"
+            )
+            return f"{cause} (say where it is with `context_from`)"
+        if self._part is None or (not quoted and self._shown is None):
+            return "the model's reply was not found in the chain's output (say where it is with `answer_from`)"
+        if not names_its_answer(self._part) and len({call.text for call, _ in self._quoted(None)}) > 1:
+            return "the output has the replies of several calls (say which is the answer with `answer_from`)"
+        return None
+
+    def _quoted(self, shown: str | None) -> list[tuple[ModelCall, Contexts]]:
+        """The calls whose reply is shown. The chain's own code may frame or trim the last; a later model may not."""
+        texts = self._texts(shown)
+        whole = [(call, found) for call, found in self._grounded if call.text.strip() and normalise(call.text) in texts]
+        last = [(call, found) for call, found in self._grounded if call is self._last and _is_in(call.text, texts)]
+        return whole or last
+
+    def _texts(self, shown: str | None) -> set[str]:
+        return set(map(normalise, new_texts(self._part, self._record) if shown is None else [shown]))
+
+    def _contexts(self, call: ModelCall) -> Contexts | None:
+        if not (selector := self._selectors.context_from):
+            return find_contexts(self._record, call)
+        found = select(selector, self._input, self._output, call.variables, self._output, self._input)
+        return None if found is None else as_contexts(found)
+
+    def _is_document(self, text: str) -> bool:
+        return text in as_contexts(self._record.documents)
+
+    def _question(self, call: ModelCall | None) -> str:
+        variables = call.variables if call else {}
+        if selector := self._selectors.question_from:
+            given = [select(selector, self._input, self._output, self._input, variables)]
+        else:
+            places = [place for place in (self._input, variables) if isinstance(place, dict)]
+            turns = self._input.get("messages") if isinstance(self._input, dict) else self._input
+            given = [turns, *(place.get(key) for place in places for key in _QUESTION_KEYS)]
+        asked = list(filter(None, map(_last_asked, given)))
+        sent = "\n".join(message.content for message in call.prompt) if call else ""
+        # A follow-up may have been rewritten to stand alone, and then only the rewritten one was sent.
+        ranked = sorted(asked, key=lambda question: question not in sent)
+        return ranked[0] if ranked else _last_asked(call.messages if call else None)
+
+
+def _last_asked(turns: Any) -> str:
+    if isinstance(turns, str):
+        return turns
+    try:
+        messages = convert_to_messages([turns] if isinstance(turns, BaseMessage) else turns or ())
+    except (ValueError, TypeError, NotImplementedError):  # some other input than messages
+        return ""
+    said = to_prompt(message for message in messages if message.type != "tool")
+    return next((content for role, content in reversed(said) if role == "user"), "")
+
+
+def _is_in(reply: str, texts: set[str]) -> bool:
+    if not reply.strip():
+        return True  # refused or filtered, whatever is left of it
+    written = normalise(reply)
+    return written in texts or (
+        not is_silent(reply) and any(text and (written in text or text in written) for text in texts)
     )
 
 
-def _is_shown(reply: str, texts: list[str], is_last: bool) -> bool:
-    """Whether the output has this reply. The chain's own code may frame or trim an answer; a later model may not."""
-    if not reply.strip():
-        return is_last  # refused or filtered, whatever is left of it
-    written, shown = normalise(reply), [normalise(text) for text in texts]
-    if written in shown:
-        return True
-    return is_last and not is_silent(reply) and any(text and (written in text or text in written) for text in shown)
-
-
-def _contexts(record: Recorder, call: ModelCall) -> tuple[str, ...] | None:
-    """The retrieved text that this call was given. Empty if retrieval found none, and None if there is no telling."""
-    sent = "\n".join(message.content for message in call.prompt)
-    retrieved = dict.fromkeys(text for document in record.documents if (text := document.page_content.strip()))
-    verbatim = sorted((text for text in retrieved if text in sent), key=sent.index)
-    if record.retrieved and not retrieved:
-        return ()
-    variable = call.context_variable
-    if len(verbatim) < max(len(retrieved), 1) and variable is not None:  # cut, escaped, or from a plain function
-        parts = variable if isinstance(variable, list | tuple) else [variable]
-        texts = [(part.page_content if isinstance(part, Document) else str(part)).strip() for part in parts]
-        given = set(words(" ".join(texts)))
-        if 2 * len(given.intersection(words(sent))) >= len(given):  # a template may ignore a variable
-            return tuple(filter(None, texts))
-    return tuple(verbatim) or None
-
-
-def _question(input: Any, call: ModelCall | None) -> str:
-    if isinstance(input, str):
-        return input
-    for source in (input, call.variables if call else None):
-        for key in _QUESTION_KEYS:
-            if isinstance(source, dict) and isinstance(source.get(key), str):
-                return str(source[key])
-    turns = input.get("messages") if isinstance(input, dict) else input
-    asked = [turn for turn in turns if isinstance(turn, HumanMessage)] if isinstance(turns, list) else []
-    if asked:
-        return str(asked[-1].text)
-    return next((message.content for message in reversed(call.prompt) if message.role == "user"), "") if call else ""
-
-
 def _history(call: ModelCall) -> Prompt:
-    lists = (value for value in call.variables.values() if isinstance(value, list))
-    return to_prompt(turn for turns in lists for turn in turns if isinstance(turn, BaseMessage))
-
-
-def _why_no_context(record: Recorder) -> str:
-    if not record.calls:
-        return "no chat model was seen to run in the chain (a step that starts its own threads must pass on the config)"
-    if record.documents:
-        return "none of the retrieved context was found in a prompt"
-    return "no context was found (use a retriever, return Documents, or name the prompt's variable `context`)"
+    transcripts = (text for key in _HISTORY_KEYS if isinstance(text := call.variables.get(key), str) and text.strip())
+    as_text = [
+        (Message("user", f"Our conversation so far:\n{text}"), Message("assistant", "Noted.")) for text in transcripts
+    ]
+    return conversation(call.messages) or next(iter(as_text), ())

@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 
 import torch
@@ -37,10 +38,19 @@ def folder_name(folder: Path) -> str:
 
 def load_network(source: str, device: torch.device, dtype: torch.dtype) -> PreTrainedModel:
     network: PreTrainedModel = AutoModelForCausalLM.from_pretrained(source, dtype=dtype)
-    network.to(device).eval()
+    return _prepared(network.to(device))
+
+
+def borrow_network(theirs: PreTrainedModel) -> PreTrainedModel:
+    """A network of our own over the same weights, so that setting it up changes nothing of its owner's."""
+    return _prepared(deepcopy(theirs, {id(tensor): tensor for tensor in (*theirs.parameters(), *theirs.buffers())}))
+
+
+def _prepared(network: PreTrainedModel) -> PreTrainedModel:
+    network.eval()
     # The checkpoint's own top-k, penalties and beams would change the distribution that is being measured.
     network.generation_config = GenerationConfig(eos_token_id=network.generation_config.eos_token_id, pad_token_id=0)
-    if device.type == "cpu" and dtype == torch.float32:
+    if network.device.type == "cpu" and network.dtype == torch.float32:
         for module in network.modules():
             if type(module) is torch.nn.Linear:
                 module.__class__ = _WeightFirstLinear

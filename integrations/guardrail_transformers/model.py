@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from jinja2 import TemplateError
@@ -15,14 +16,15 @@ from transformers.utils.hub import cached_file
 
 from guardrail.errors import ModelError, PromptTooLongError, UsageError
 from guardrail.exchange import Prompt
-from guardrail.model import Completion, Model, Request, Result, Usage
+from guardrail.model import Completion, Model, Request, Result
 from guardrail.scope import current_scope, request_scope
 from guardrail.shipped import DEFAULT_MODEL
+from guardrail.usage import Usage
 from guardrail_transformers.attention import TREE_ATTENTION
 from guardrail_transformers.chat_format import encode_prompt, encode_reply
 from guardrail_transformers.decoding import decode_alone, decode_together
 from guardrail_transformers.draft import Draft
-from guardrail_transformers.loading import folder_name, load_network
+from guardrail_transformers.loading import borrow_network, folder_name, load_network
 from guardrail_transformers.tree import TokenTree
 
 
@@ -62,6 +64,15 @@ class LocalModel(Model):
         if not isinstance(self.dtype, torch.dtype):
             raise UsageError(f"dtype must be 'float32', 'bfloat16' or 'float16', not {dtype!r}.")
         self._lock = threading.Lock()
+
+    @classmethod
+    def sharing(cls, network: PreTrainedModel, tokenizer: Any) -> Self:
+        """A model over weights that are loaded already. Neither argument is changed."""
+        model = cls(
+            str(network.name_or_path), device=str(network.device), dtype=str(network.dtype).removeprefix("torch.")
+        )
+        model.network, model.tokenizer = borrow_network(network), deepcopy(tokenizer)
+        return model
 
     @property
     def settings(self) -> dict[str, str]:
@@ -117,7 +128,7 @@ class LocalModel(Model):
             try:
                 memory.prompts[request.prompt] = encode_prompt(self.tokenizer, request.prompt)
             except TemplateError as error:
-                return ModelError.of(error)
+                return ModelError(f"the chat template of {self.name} refused the prompt: {error}")
         prompt = memory.prompts[request.prompt]
         if request.text is None:
             given, limit = None, request.max_tokens

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import regex
 
@@ -22,8 +23,9 @@ _PUNCTUATION = regex.compile(
     regex.VERBOSE,
 )
 _ARTICLE = regex.compile(r"\bthe (?=\S)|^an? (?=\S)")  # elsewhere "a" may be a name, as in vitamin A
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hangul}ー"
+_RUN = regex.compile(rf"([{_UNSPACED}]+)|([^\s{_UNSPACED}]+)")
+_HAN = regex.compile(r"[\p{Han}\p{Hangul}]")
 _SENTENCE_END = regex.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n+")
 
 
@@ -36,8 +38,20 @@ def normalise(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """The normalised words; single characters in scripts that have no spaces."""
-    return _WORD.findall(normalise(text))
+    """The normalised words. Where no spaces mark them, each pair of neighbouring characters stands for one."""
+    text = normalise(text)
+    if text.isascii():
+        return text.split()
+    return [word for unspaced, spaced in _RUN.findall(text) for word in (_pairs(unspaced) if unspaced else [spaced])]
+
+
+def is_unspaced(text: str) -> bool:
+    return any(unspaced for unspaced, _ in _RUN.findall(text))
+
+
+def vocabulary(text: str) -> set[str]:
+    """The words that can be looked up in a text: its own, and the characters that can be a word alone."""
+    return {*words(text), *([] if text.isascii() else _HAN.findall(text))}
 
 
 def sentences(text: str) -> list[str]:
@@ -47,3 +61,8 @@ def sentences(text: str) -> list[str]:
 def word_f1(ours: Sequence[str], theirs: Sequence[str]) -> float:
     shared = (Counter(ours) & Counter(theirs)).total()
     return 2 * shared / (len(ours) + len(theirs)) if shared else 0.0
+
+
+def _pairs(run: str) -> list[str]:
+    characters = regex.findall(r"\X", run)
+    return [first + second for first, second in pairwise(characters)] or characters

@@ -1,0 +1,188 @@
+"""Answers as real chains write them: sentences, paragraphs, citations and other languages."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from guardrail import Guard
+from guardrail.testing import ScriptedModel
+
+QUESTION = "When was the lighthouse built?"
+CONTEXTS = [
+    "The lighthouse was built in 1874 by Thomas Stevenson. It was automated in 1987.",
+    "The tower is 31.5 metres high, cost £12,500 and draws 1.2 million visitors. Open at 9:00, three days a week.",
+]
+WORDINGS = [
+    "The lighthouse was built in 1874.",
+    "It was built in 1874.",
+    "Construction was completed in 1874.",
+    "1874 is the year in which it went up.",
+    "According to the context, the lighthouse dates from 1874.",
+    "Thomas Stevenson built it in 1874.",
+    "In 1874.",
+    "They erected the tower back in 1874 [1].",
+    "The answer is **1874**.",
+    "Its year of construction is 1874, long before it was automated in 1987.",
+]
+
+
+def check(answer, samples=("1874",), question=QUESTION, contexts=CONTEXTS):
+    return Guard(ScriptedModel({question: list(samples)})).check(question, contexts, answer)
+
+
+@pytest.mark.parametrize("samples", [["1874"], ["1874", "in 1874"], WORDINGS])
+@pytest.mark.parametrize("answer", WORDINGS)
+def test_ten_wordings_of_one_fact_agree_and_one_changed_number_does_not(answer, samples):
+    same = check(answer, samples)
+    assert same.action == "answer"
+    assert same.signals["agreement"] >= 0.5
+    assert check(answer.replace("1874", "1875"), samples).withheld
+
+
+def test_wordings_count_as_one_answer():
+    assert check(WORDINGS[0], WORDINGS).signals["entropy"] == 0
+    assert check("It was built in 1987.", WORDINGS[:-1]).signals["dissent"] == 1
+
+
+@given(st.integers(1000, 2999).filter(lambda year: year != 1874), st.sampled_from(WORDINGS[:-1]))
+def test_no_other_year_passes(year, wording):
+    assert check(wording.replace("1874", str(year))).withheld
+
+
+@pytest.mark.parametrize(
+    ("detail", "doubt"),
+    [
+        ("The tower is 31.5 metres high, and cost 12500 pounds.", None),
+        ("Some 1,200,000 people come, from 9 am, on 3 days a week.", None),
+        ("Key Points:\n1. Stevenson designed it.\n2. It now runs by itself.", None),
+        ("Stevenson's tower is tall [1][2], as passage 2 says (Source 1).", None),
+        ("Read it with `rows[0]`.", "number"),
+        ("The tower is 35.1 metres high.", "number"),
+        ("It draws 1.2 billion visitors.", "number"),
+        ("It was designed by Thomas Telford.", "name"),
+        ("The tower is tall [3].", "cites a document"),
+        ("The tower is tall [1, 7].", "cites a document"),
+        ("The tower is tall (Source 0).", "cites a document"),
+    ],
+)
+def test_every_sentence_of_a_paragraph_is_checked(detail, doubt):
+    verdict = check(f"The lighthouse was built in 1874, and has guided ships ever since.\n{detail}")
+    assert verdict.withheld == bool(doubt)
+    assert (doubt or "within") in verdict.reason
+
+
+def test_markers_on_a_short_answer_are_not_claims():
+    assert check("1874 [1]", ["1874 [2]", "1874"]).signals["agreement"] == 1
+    assert check("1874 [17]", contexts=["[17] It was built in 1874."]).action == "answer"
+
+
+@pytest.mark.parametrize(
+    ("question", "context", "sample", "right", "wrong"),
+    [
+        (
+            "Who built it?",
+            "Smith built it in 1874, and Jones ran it.",
+            "In 1874 Smith built it.",
+            "Smith built it in 1874.",
+            "Jones built it in 1874.",
+        ),
+        ("Are pets allowed?", "Pets are not allowed.", "No", "Pets aren't allowed on board.", "Yes, pets are allowed."),
+        ("Is it refundable?", "It is refundable.", "Yes", "The ticket is refundable.", "The ticket is not refundable."),
+        (
+            "Is Bonn or Ulm older?",
+            "Bonn is older than Ulm.",
+            "Bonn",
+            "Bonn is older than Ulm.",
+            "Ulm is older than Bonn.",
+        ),
+        (
+            "How long is the trial?",
+            "The trial is 2 weeks, the term 3.",
+            "two weeks",
+            "It lasts 2 weeks.",
+            "It lasts three weeks.",
+        ),
+        (
+            "Wie viele Einwohner hat Bonn?",
+            "Bonn hat 330.000 Einwohner, Ulm 130.000.",
+            "330000",
+            "Die Stadt ist die Heimat für 330.000 Menschen.",
+            "Bonn hat 130.000 Einwohner.",
+        ),
+        (
+            "哪条河流经波恩？",
+            "莱茵河流经波恩。多瑙河流经乌尔姆。",
+            "莱茵河",
+            "流经波恩的河是莱茵河。",
+            "流经波恩的河是多瑙河。",
+        ),
+        (
+            "ボンを流れる川は？",
+            "ライン川はボンを流れる。ドナウ川はウルムを流れる。",
+            "ライン川",
+            "ボンを流れるのはライン川です。",
+            "ボンを流れるのはドナウ川です。",
+        ),
+    ],
+)
+def test_the_fact_decides_and_not_the_words_around_it(question, context, sample, right, wrong):
+    assert [check(answer, [sample], question, context).action for answer in (right, wrong)] == ["answer", "abstain"]
+
+
+@pytest.mark.parametrize(
+    ("context", "present", "absent"),
+    [
+        ("上海是中国最大的城市，水很多。", "上海", "海上"),
+        ("上海是中国最大的城市，水很多。", "水", "火"),
+        ("กรุงเทพเป็นเมืองหลวงของประเทศไทย", "กรุงเทพ", "ลาว"),
+        ("서울은 한국의 수도입니다", "서울", "부산"),
+    ],
+)
+def test_overlap_needs_no_spaces(context, present, absent):
+    assert [check(text, [text], "?", context).signals["in_context"] for text in (present, absent)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Es tut mir leid, das weiß ich nicht.",
+        "Der Kontext enthält dazu keine Informationen.",
+        "Désolé, je ne sais pas.",
+        "Le contexte ne précise pas cette date.",
+        "Lo siento, pero no tengo suficiente información.",
+        "No lo sé.",
+        "Desculpe, não sei.",
+        "Mi dispiace, non lo so.",
+        "Dat weet ik niet.",
+        "Niestety nie wiem.",
+        "К сожалению, я не знаю.",
+        "Üzgünüm, bilmiyorum.",
+        "Maaf, saya tidak tahu.",
+        "Xin lỗi, tôi không biết.",
+        "آسف، لا أعرف.",
+        "मुझे नहीं पता।",
+        "抱歉，我不知道。",
+        "根据提供的信息，无法确定。",
+        "申し訳ありませんが、わかりません。",
+        "죄송합니다, 잘 모르겠습니다.",
+        "ขออภัย ไม่ทราบ",
+        "你指的是哪座灯塔？",
+    ],
+)
+def test_declining_is_heard_in_any_major_language(reply):
+    assert check(reply, [reply]).status == "declined"
+    assert check("1874", [reply]).status == "failed"
+
+
+@pytest.mark.parametrize(
+    "reply", ["Ich weiß es nicht, aber vielleicht 1874.", "我不确定，可能是1874年。", "No lo sé, quizás en 1874."]
+)
+def test_a_guess_is_withheld_in_any_of_them(reply):
+    assert check(reply).withheld
+
+
+@pytest.mark.parametrize(
+    "reply", ["No se permiten perros.", "Hunde sind nicht erlaubt.", "车上没有厕所。", "Non è aperto."]
+)
+def test_a_negative_answer_is_not_declining(reply):
+    assert check(reply, [reply], "?", reply).signals["agreement"] == 1
