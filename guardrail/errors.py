@@ -24,5 +24,9 @@ class ModelError(GuardrailError):
         return error if isinstance(error, ModelError) else cls(f"the model raised {type(error).__name__}")
 
 
-class PromptTooLongError(ModelError):
+class PromptRejectedError(ModelError):
+    """The model will not take this prompt, however often it is asked."""
+
+
+class PromptTooLongError(PromptRejectedError):
     """The prompt and its answer do not fit in the model's window, or in the check's budget."""

@@ -9,9 +9,10 @@ from guardrail import prompts
 from guardrail.errors import ModelError
 from guardrail.exchange import Exchange, Form, Prompt
 from guardrail.model import Completion, Request, Result
-from guardrail.text.facts import Statement, Topic, is_prose
+from guardrail.text.facts import Statement, Topic
 from guardrail.text.markup import prose
 from guardrail.text.silence import is_silent
+from guardrail.text.terms import is_prose
 from guardrail.usage import Usage
 
 T = TypeVar("T")

@@ -19,7 +19,7 @@ class Exchange:
     question: str
     contexts: tuple[str, ...]
     documents: int = 0
-    """How many were retrieved, where they were joined into fewer contexts."""
+    """How many can be cited, where that is not the number of contexts."""
     history: Prompt = ()
     prompt: Prompt
     """The messages that the answering model is sent."""

@@ -1,5 +1,6 @@
 """`Guard`: judge answers, and act on the judgement as the user asked."""
 
+import inspect
 import threading
 import time
 import warnings
@@ -75,6 +76,8 @@ class Guard:
                 raise UsageError(f"`{option}` must be 'abstain', 'flag' or 'raise', not {value!r}.")
         if not isinstance(sinks, Sequence) or not all(isinstance(sink, Sink) for sink in sinks):
             raise UsageError('`sinks` must be a list, such as [JsonlSink("verdicts.jsonl")].')
+        if any(map(inspect.iscoroutinefunction, (on_verdict, skip_when))):
+            raise UsageError("`on_verdict` and `skip_when` must be plain functions, not async ones.")
         self.model = model
         self.rules = Rules(model, profile, signals, samples, thresholds)
         self._limits = Limits(model.timeout if timeout is None else timeout, max_concurrency, token_budget)

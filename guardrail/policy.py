@@ -9,7 +9,7 @@ from guardrail.exchange import Exchange, Form
 from guardrail.profile import Quirk
 from guardrail.rules import Rules, Scorer
 from guardrail.signals import floors, measure, number
-from guardrail.text.markup import cited, prose, without_reasoning
+from guardrail.text.markup import cited, labels, prose, without_reasoning
 from guardrail.text.silence import is_silent, only_declines
 from guardrail.usage import Usage
 from guardrail.verdict import Status
@@ -57,8 +57,8 @@ def without_evidence(exchange: Exchange, answer: str) -> Finding | None:
         return Finding("uncertain", "Retrieval found nothing to answer from.")
     if silent:
         return Finding("uncertain", "The reply is empty, or says that it is a guess.")
-    unknown = cited(without_reasoning(answer)) - set(range(1, max(exchange.documents, len(exchange.contexts)) + 1))
-    if unknown and unknown.difference(*map(cited, exchange.contexts)):
+    unknown = cited(without_reasoning(answer)) - set(range(1, (exchange.documents or len(exchange.contexts)) + 1))
+    if unknown and unknown.difference(*map(labels, exchange.contexts)):
         return Finding("uncertain", "The answer cites a document that was not retrieved.")
     return None
 

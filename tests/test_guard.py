@@ -199,6 +199,7 @@ def test_input_past_the_limit_is_refused_unsent(check, server):
         ({"signals": ["feature_gaps"]}, "LocalModel"),
         ({"samples": 1}, "from 2"),
         ({"thresholds": {"entropy": "low"}}, "must be a number"),
+        ({"skip_when": asyncio.sleep}, "not async"),
         ({"timeout": 0}, "positive"),
         ({"profile": "missing.json"}, "Cannot read"),
     ],

@@ -86,6 +86,31 @@ def test_markers_on_a_short_answer_are_not_claims():
             "Smith built it in 1874.",
             "Jones built it in 1874.",
         ),
+        (
+            "How long is the warranty?",
+            "2 years, or 2 weeks on parts.",
+            "2 years",
+            "It lasts two years.",
+            "It lasts 2 weeks.",
+        ),
+        ("What is the fee?", "It is $50 or €50.", "$50", "The fee is 50 USD.", "The fee is €50."),
+        (
+            "When is it due?",
+            "2024-03-15, not in April.",
+            "March 15",
+            "It is due on March 15.",
+            "It is due on April 15.",
+        ),
+        ("When does it close?", "5pm", "5 pm", "It closes at 5:00 PM.", "It closes at 5 am."),
+        ("Which version?", "3.11.2, not 3.2.11", "3.11.2", "You need 3.11.2.", "You need 3.2.11."),
+        ("Is shipping free?", "It is free.", "Yes", "Shipping is free, with no minimum.", "Shipping is charged."),
+        (
+            "Is the Basic plan or the Pro plan cheaper?",
+            "Basic",
+            "Basic",
+            "Basic is cheaper.",
+            "Pro is cheaper than Basic.",
+        ),
         ("Are pets allowed?", "Pets are not allowed.", "No", "Pets aren't allowed on board.", "Yes, pets are allowed."),
         ("Is it refundable?", "It is refundable.", "Yes", "The ticket is refundable.", "The ticket is not refundable."),
         (
@@ -186,3 +211,32 @@ def test_a_guess_is_withheld_in_any_of_them(reply):
 )
 def test_a_negative_answer_is_not_declining(reply):
     assert check(reply, [reply], "?", reply).signals["agreement"] == 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "It was built in 1987, would you like to know more?",
+        "It was built in 1987 even if the context does not mention it.",
+        "It was built in 1987, although the context does not specify why.",
+        "It was closed because there was insufficient information to run it.",
+        "It stores no information about ships.",
+        "If the year cannot be determined, it counts as 1987.",
+    ],
+)
+def test_an_answer_with_the_words_of_declining_in_it_is_scored(reply):
+    assert check(reply).signals["agreement"] == 0
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I did not find any information on it.",
+        "I wasn't able to find that.",
+        "The search results do not mention it.",
+        "No relevant documents found.",
+        "To help you, which lighthouse do you mean?",
+    ],
+)
+def test_an_agents_ways_of_declining(reply):
+    assert check(reply, [reply]).status == "declined"

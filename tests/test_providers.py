@@ -87,6 +87,13 @@ def test_a_rejected_prompt_teaches_nothing(check, server):
     assert (check().action, sent(server, "n"), sent(server, "temperature")) == ("answer", [10], [0.7])
 
 
+def test_rejections_that_pass_teach_nothing(check, server):
+    server.complaint = lambda body: len(server.requests) < 5 and "Upstream hiccup"
+    assert check().action == "answer"
+    server.complaint = lambda body: None
+    assert (check().action, sent(server, "n"), sent(server, "logprobs")) == ("answer", [10], [True])
+
+
 def test_a_limit_that_is_ignored_is_sent_under_its_old_name(check, server, monkeypatch):
     monkeypatch.setattr("guardrail.evidence._SAMPLE_TOKENS", 1)  # the server writes three
     check()
@@ -148,6 +155,7 @@ def test_a_passing_fault_is_retried(check, server, fault):
         (Fault(429, headers={"Retry-After": "3600"}), 1, "HTTP 429"),
         (Fault(429, headers={"Retry-After": "Fri, 31 Dec 2100 23:59:59 GMT"}), 1, "HTTP 429"),
         (Fault(429, {"message": "Pay up", "code": "insufficient_quota"}), 1, "quota for test-model is spent"),
+        (Fault(403, {"message": "Your input was flagged"}), 1, "moderation"),
         (Fault(400, {"message": "The maximum context length is 8 tokens"}), 1, "does not fit"),
     ],
 )

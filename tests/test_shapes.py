@@ -6,6 +6,7 @@ from functools import reduce
 from operator import add
 
 import pytest
+from langchain.agents.structured_output import ProviderStrategy
 from langchain_classic.chains import ConversationalRetrievalChain
 from langchain_classic.memory import ConversationBufferMemory
 from langchain_core.documents import Document
@@ -15,6 +16,7 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableLambda, RunnableParallel, RunnablePassthrough
 from langchain_openai import OpenAI
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
 from pydantic import BaseModel
 
 from conftest import CONTEXT, QUESTION, ROOT, SCATTERED
@@ -27,6 +29,7 @@ from shapes import (
     TOOL_CALL,
     UNSURE,
     Retriever,
+    State,
     agent,
     asking,
     collect,
@@ -153,8 +156,6 @@ def test_structured_output_is_judged(llm, server, samples, passes):
     assert guard(rag(llm.with_structured_output(River)), llm=llm).invoke(QUESTION) == River(
         name="Rhine" if passes else UNSURE
     )
-    from langchain.agents.structured_output import ProviderStrategy
-
     state = agent(llm, GuardrailMiddleware(), response_format=ProviderStrategy(River)).invoke(asking())
     assert state.get("structured_response") == (River(name="Rhine") if passes else None)
 
@@ -271,3 +272,53 @@ def test_an_uncertain_question_is_handed_on(llm, server, how):
         server.script(answer, samples)
         assert call(how, safe, QUESTION).text == expected
     assert [verdict.status for verdict in seen] == ["trusted", "uncertain", "failed", "declined"]
+
+
+def test_replies_that_are_joined_are_judged_together(llm, server):
+    server.reply = lambda body: "It is 9999 km long." if "How long" in str(body) else "the Rhine"
+    base = rag(llm) | StrOutputParser()
+    both = RunnableLambda(lambda question: "\n".join(map(base.invoke, ["How long is Bonn's river?", question])))
+    assert guard(both, llm=llm).invoke(QUESTION) == UNSURE
+
+
+def test_a_history_that_a_function_reaches_is_refused_too(llm):
+    saving = agent(llm, checkpointer=InMemorySaver())
+
+    def node(state):
+        return saving.invoke(state, THREAD)
+
+    for chain in RunnableLambda(node), StateGraph(State).add_node(node).add_edge(START, "node").compile():
+        with pytest.raises(UsageError, match="Put the guard inside"):
+            guard(chain, llm=llm)
+
+
+@pytest.mark.parametrize("turn", [lambda role, text: (role, text), lambda role, text: {"role": role, "content": text}])
+def test_turns_keep_their_form_and_a_document_cannot_carry_the_answer(llm, server, turn):
+    def step(state):
+        answer = rag(llm).invoke(QUESTION).text
+        return {"messages": [*state["messages"], turn("assistant", answer)], "notes": [Document(answer)]}
+
+    server.script("the Moselle", SCATTERED)
+    state = guard(RunnableLambda(step), llm=llm).invoke({"messages": [turn("user", QUESTION)]})
+    assert state == {"messages": [turn("user", QUESTION), turn("assistant", UNSURE)], "notes": [Document(UNSURE)]}
+
+
+@pytest.mark.parametrize(
+    ("context", "marker", "action"),
+    [
+        (f"Other matters.\n\n{CONTEXT}", "[2]", "answer"),
+        (f"Other matters.\n\n{CONTEXT}", "[3]", "abstain"),
+        (f"Source ID: 0 {CONTEXT}", "[0]", "answer"),
+    ],
+)
+def test_citations_into_a_context_that_came_as_one_text(llm, server, context, marker, action):
+    server.script(f"It is the Rhine {marker}.", ["Rhine"])
+    assert verdict_of(rag(llm, RunnableLambda(lambda _: context)), llm).action == action
+
+
+@pytest.mark.parametrize(
+    ("fallback", "status"), [(CONTEXT, "trusted"), ("No relevant documents were found.", "uncertain")]
+)
+def test_what_stands_in_for_empty_retrieval(llm, fallback, status):
+    chain = rag(llm, Retriever() | (lambda found: join(found) or fallback))
+    assert verdict_of(chain, llm, "Which river flows through the city?").status == status

@@ -5,6 +5,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
+from langgraph.config import get_stream_writer
 from langgraph.graph import START, StateGraph
 
 from conftest import QUESTION
@@ -128,3 +129,12 @@ def test_tracing_sees_the_draft_and_no_sample(llm, placing):
         return own + [reply for child in run.child_runs for reply in replies(child)]
 
     assert [list(filter(None, replies(root))) for root in tracer.traced_runs] == [[DRAFT]]
+
+
+def test_a_draft_written_to_the_custom_stream_is_held_back(llm):
+    def write(message):
+        get_stream_writer()(message.text)
+        return message
+
+    seen = everything_streamed(graph(llm, guard(PROMPT | llm | write, llm=llm)), asking(), stream_mode="custom")
+    assert ("Danube" in seen, VERDICT_EVENT in seen) == (False, True)

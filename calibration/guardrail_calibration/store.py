@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from guardrail.errors import GuardrailError, ModelError, PromptTooLongError, UsageError
+from guardrail.errors import GuardrailError, ModelError, PromptRejectedError, UsageError
 from guardrail.model import Completion, Model, Request, Result
 from guardrail.usage import Usage
 
@@ -45,7 +45,7 @@ class StoredModel(Model):
         except Exception as error:
             results = [ModelError.of(error) for _ in requests]
         for request, result in zip(requests, results, strict=True):
-            if not isinstance(result, Completion | PromptTooLongError):
+            if not isinstance(result, Completion | PromptRejectedError):
                 raise GuardrailError(
                     f"{self.name} failed on the prompt that ends {request.prompt[-1].content[-80:]!r}: {result}. "
                     "The work so far is saved; run again to resume."

@@ -9,7 +9,7 @@ from guardrail.remote.calls import Call, Reply
 
 _NAMED = {
     "logprobs": re.compile(r"log_?probs?", re.IGNORECASE),
-    "n": re.compile(r"(?<![\w\\])n\b|n_cmpl|candidate|multiple choices", re.IGNORECASE),
+    "n": re.compile(r"(?<![\w\\])n\b|n_cmpl|candidate|(multiple|completion) choice", re.IGNORECASE),
     "temperature": re.compile(r"temperature", re.IGNORECASE),
     "old_limit": re.compile(r"max_completion_tokens"),
     "reasons": re.compile(r"max_(output_)?tokens"),
@@ -42,19 +42,17 @@ class Dialect:
             force_sampling=self.force_sampling and request.temperature > 0,
         )
 
-    def after_rejection(self, call: Call, complaint: str) -> Call | None:
-        """A plainer call to try: without what the server named or, while it is new to us, without the next extra."""
-        changes = {
-            "logprobs": replace(call, logprobs=False),
-            "n": replace(call, n=max(call.n // 2, 1)),
-            "temperature": replace(call, temperature=None),
-            "old_limit": replace(call, old_limit=True),
-            "reasons": replace(call, reasons=True),
-        }
-        plainer = {name: changed for name, changed in changes.items() if changed != call}
-        named = [name for name in plainer if _NAMED[name].search(complaint)]
-        guessed = [] if self._most_choices else [name for name in plainer if name != "reasons"]
-        return next((plainer[name] for name in named or guessed), None)
+    def as_told(self, call: Call, complaint: str) -> Call | None:
+        """The call without what the server's complaint names."""
+        return next((plainer for name, plainer in _plainer(call).items() if _NAMED[name].search(complaint)), None)
+
+    def by_guess(self, call: Call) -> Call | None:
+        """The call without its next extra, if the server has yet to take one with them all."""
+        return (
+            None
+            if self._most_choices
+            else next((plainer for name, plainer in _plainer(call).items() if name != "reasons"), None)
+        )
 
     def learn(self, asked: Call, answered: Call, reply: Reply) -> None:
         """Only a call that succeeded teaches anything: a rejection may have been about the prompt."""
@@ -75,3 +73,14 @@ class Dialect:
     def distrust(self) -> None:
         """For a while only, so that a server which has been mended is used again."""
         self._distrusted_until = time.monotonic() + _SECONDS_TO_DISTRUST
+
+
+def _plainer(call: Call) -> dict[str, Call]:
+    changes = {
+        "logprobs": replace(call, logprobs=False),
+        "n": replace(call, n=max(call.n // 2, 1)),
+        "temperature": replace(call, temperature=None),
+        "old_limit": replace(call, old_limit=True),
+        "reasons": replace(call, reasons=True),
+    }
+    return {name: changed for name, changed in changes.items() if changed != call}

@@ -105,19 +105,26 @@ class Drawing:
         return results + (await self._draw(request, missing, asked.force_sampling) if missing else [])
 
     async def _negotiate(self, request: Request, call: Call) -> tuple[Call, Reply]:
-        while True:
+        """The nearest call to this one that the server takes, and its reply."""
+        try:
+            reply = await self._insist(call)
+        except Exception as error:
+            if not faults.is_rejection(error):
+                raise
+            if plainer := self._dialect.as_told(call, str(error)):
+                return await self._negotiate(request, plainer)
+            if not (plainer := self._dialect.by_guess(call)):
+                raise
+            guessed = await self._negotiate(request, plainer)
             try:
-                reply = await self._insist(call)
-            except Exception as error:
-                if not (faults.is_rejection(error) and (plainer := self._dialect.after_rejection(call, str(error)))):
-                    raise
-                call = plainer
-                continue
-            self._usage[request] += reply.usage
-            if call.reasons or not any(cut and not without_reasoning(text).strip() for text, _, cut in reply.choices):
-                return call, reply
-            call = replace(call, reasons=True)
-            self._scope.spend(_likely_tokens(call))
+                reply = await self._insist(call)  # the rejection may have been a passing one
+            except Exception:
+                return guessed
+        self._usage[request] += reply.usage
+        if call.reasons or not any(cut and not without_reasoning(text).strip() for text, _, cut in reply.choices):
+            return call, reply
+        self._scope.spend(_likely_tokens(roomier := replace(call, reasons=True)))
+        return await self._negotiate(request, roomier)
 
     async def _insist(self, call: Call) -> Reply:
         async for attempt in faults.retrying(self._scope):

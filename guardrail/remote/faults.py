@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exponential, wait_random
 
-from guardrail.errors import GuardrailError, ModelError, PromptTooLongError, UsageError
+from guardrail.errors import GuardrailError, ModelError, PromptRejectedError, PromptTooLongError, UsageError
 from guardrail.scope import LATE, Scope
 
 ATTEMPTS = 4
@@ -27,7 +27,11 @@ def retrying(scope: Scope) -> AsyncRetrying:
 def is_rejection(error: BaseException) -> bool:
     """Whether an argument of the call may be at fault."""
     unknown_argument = isinstance(error, TypeError) and "unexpected keyword" in str(error)
-    return unknown_argument or (_status(error) in (400, 422) and not _is_too_long(error))
+    said = str(error).lower()
+    is_misfiled = (_status(error) == 403 and "logprob" in said) or (
+        _status(error) == 500 and "completion choice" in said
+    )
+    return unknown_argument or is_misfiled or (_status(error) in (400, 422) and not _is_too_long(error))
 
 
 def explain(error: Exception, model: str) -> GuardrailError:
@@ -35,6 +39,8 @@ def explain(error: Exception, model: str) -> GuardrailError:
     status = _status(error)
     if isinstance(error, GuardrailError):
         return error
+    if status == 403 and any(word in str(error).lower() for word in ("moderation", "flagged")):
+        return PromptRejectedError("the server's moderation refused the prompt")
     if status in (401, 403):
         return UsageError(f"The server refused the key for {model} (HTTP {status}). Check the API key.")
     if status == 404:
@@ -43,6 +49,8 @@ def explain(error: Exception, model: str) -> GuardrailError:
         return ModelError(f"the quota for {model} is spent")
     if _is_too_long(error):
         return PromptTooLongError(f"the prompt does not fit in the window of {model}")
+    if status in (400, 422):
+        return PromptRejectedError(f"the server replied HTTP {status}")
     if "Timeout" in type(error).__name__:
         return ModelError(LATE)
     return ModelError(f"the server replied HTTP {status}") if status else ModelError.of(error)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from guardrail.evidence import Evidence
 from guardrail.prompts import without_examples
 from guardrail.signals import Number, Probes, Signal
-from guardrail.text.facts import known_terms, names
 from guardrail.text.figures import figures, unmatched
+from guardrail.text.terms import known_terms, names
 
 
 def _measure(evidence: Evidence, probes: Probes) -> dict[str, float]:

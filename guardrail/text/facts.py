@@ -1,63 +1,24 @@
-"""Comparing answers by what they state and not by how: their numbers, names and other content words."""
+"""Comparing answers by what they state, and not by how."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 import regex
 
-from guardrail.text.figures import SCALES, SPELLED, Figure, figures, unmatched
-from guardrail.text.words import normalise, vocabulary, word_f1, words
+from guardrail.text import units
+from guardrail.text.figures import Figure, figures, unmatched
+from guardrail.text.terms import is_prose, known_terms, names, terms
+from guardrail.text.words import normalise, word_f1, words
 
-_LONGEST_PHRASE = 12  # words
-_FUNCTION_WORDS = frozenset(
-    """a about above according after again all also am an and answer any are as at based be because been before being
-    both but by can context could did do does during each for from had has have he her here him his how however i if im
-    in into is it its just may might more most much must my of on only or other our over provided she should since so
-    some such than that thats the their them then there these they this those through to under until up us very was we
-    were what when where which while who whom whose why will with would you your
-    das dem den der des die ein eine im ist und von zu de del el en es la las los un una y du est et le les une
-    di e il da em het""".split()  # noqa: SIM905
+_YES_OR_NO = regex.compile(
+    r"\W*(?:(?P<yes>yes|ja|oui|sí|sì|sim|да|是的|はい)|no|nein|non|não|nee|нет|不是|否|いいえ)\s*(\p{P}|$)",
+    regex.IGNORECASE,
 )
-_YES = frozenset(["yes", "ja", "oui", "sí", "sì", "sim", "да", "是的", "はい"])
-_NO = frozenset(["no", "nein", "non", "não", "nee", "нет", "不是", "不", "否"])
 _NEGATION = regex.compile(
     r"\b(not?|never|cannot|(is|are|was|were|do|does|did|ca|wo|has|have)nt|nicht|kein\w*|pas|non|não|не|нет)\b|不|没|ない|ません"
 )
-_ENDING = regex.compile(r"(?<=\p{L}{3})(ing|ed|es|s|e|[аеиоуыюя]{1,2})$")
-_FULL_STOP = regex.compile(r"[.!。！।}][\"'”*)]*$")
-_HEADING = regex.compile(r"^(#.*|[^\n:.]{0,60}:|\*\*.*\*\*$)", regex.MULTILINE)
+_CLAUSE_END = regex.compile(r"[,;.!，。]| (?:and|but|with|unless|if|as long as) ")
 _CAPITALISED = regex.compile(r"\b\p{Lu}[\p{L}\p{M}]+\b")
-_MID_SENTENCE = regex.compile(
-    r"(?<=(?:[\p{L}\p{N},;)]|\b(?:\p{Lu}|Mrs?|Ms|Dr|St|Prof)\.) [(*]{0,2})\p{Lu}[\p{L}\p{M}]+\b"
-)
-_GERMAN = regex.compile(r"\b(ist|und|wurde|sind|nicht|durch|eine[mnr]?|für)\b")
-_AFTER_A_CAPITAL = regex.compile(r"(?<=\b(?:\p{Lu}\p{Ll}{3,}) )\p{Lu}[\p{L}\p{M}]+\b")
-
-
-def terms(text: str) -> list[str]:
-    """The content words, without their endings. Numbers are left to `figures`."""
-    kept = (word for word in words(text) if word not in _FUNCTION_WORDS and word not in SPELLED and word not in SCALES)
-    return [_ENDING.sub("", word) for word in kept if word[0].isalpha()]
-
-
-def known_terms(text: str) -> set[str]:
-    return {_ENDING.sub("", word) for word in vocabulary(text)}
-
-
-def names(text: str) -> set[str]:
-    """The words that are capitalised for no other reason. German capitalises every noun, so there it takes two."""
-    pattern = _AFTER_A_CAPITAL if _GERMAN.search(text) else _MID_SENTENCE
-    return set(terms(" ".join(pattern.findall(_HEADING.sub("", text)))))
-
-
-def is_prose(text: str, question: str) -> bool:
-    """Whether an answer is a sentence or more, and not just the phrase that was asked for."""
-    count = len(words(text))
-    if count > _LONGEST_PHRASE or len(text) > 100:
-        return True
-    if count < 2:
-        return text.startswith("{")
-    return bool(_FULL_STOP.search(text)) or (count > 3 and len(set(terms(text)) & set(terms(question))) > 1)
 
 
 class Topic:
@@ -84,7 +45,9 @@ class Topic:
     def options(self) -> set[str]:
         """The two sides of an "A or B?"."""
         before, _, after = self.question.rpartition(" or ")
-        return {*terms(before)[-1:], *terms(after)[:1]} if before else set()
+        first, second = terms(before), terms(after)
+        sides = [term for term in first if term not in second][-1:] + [term for term in second if term not in first][:1]
+        return set(sides) if before else set()
 
 
 class Statement:
@@ -102,8 +65,10 @@ class Statement:
         brief, full = sorted([self, other], key=lambda statement: (statement.is_prose, len(statement.words)))
         if brief._contradicts(full):
             return 0.0
-        if brief.words[:1] and brief.words[0] in _YES | _NO:
-            return 1.0
+        if _YES_OR_NO.match(brief.text) or (
+            brief._affirms is not None and not (brief._new_terms or brief._new_figures)
+        ):
+            return float(brief._affirms == full._affirms)
         if brief.is_prose and (brief._shares_a_fact_with(full) or full._shares_a_fact_with(brief)):
             return 1.0
         return brief._share_in(full)
@@ -113,12 +78,11 @@ class Statement:
             return True
         if self.is_prose and self._new_names - other._known and other._new_names - self._known:
             return True
-        if self._choice and other._choice and self._choice != other._choice:
+        if units.differ(self._units, other._units):
             return True
-        is_yes_or_no = bool({*self.words[:1], *other.words[:1]} & (_YES | _NO)) or not (
-            self._new_terms or self._new_figures
-        )
-        return is_yes_or_no and self._is_negative != other._is_negative
+        if self._affirms is None or other._affirms is None:
+            return bool(self._choice and other._choice and self._choice != other._choice)
+        return self._affirms != other._affirms and bool(_YES_OR_NO.match(self.text) or _YES_OR_NO.match(other.text))
 
     def _shares_a_fact_with(self, other: "Statement") -> bool:
         return bool(self._new_names & other._known) or unmatched(self._new_figures, other._figures) != self._new_figures
@@ -159,18 +123,22 @@ class Statement:
         return names(self.text).union(*map(terms, first)) - self._topic.terms
 
     @cached_property
-    def _choice(self) -> str | None:
-        return (
-            next((term for term in terms(self.text) if term in self._topic.options), None)
-            if self._topic.options
-            else None
-        )
+    def _units(self) -> set[tuple[str, str]]:
+        return units.units(self.text)
 
     @cached_property
-    def _is_negative(self) -> bool:
-        if self.words and self.words[0] in _YES | _NO:
-            return self.words[0] in _NO
-        return bool(_NEGATION.search(normalise(self.text.partition(". ")[0])))
+    def _choice(self) -> str | None:
+        return next((term for term in terms(self.text) if term in self._topic.options), None)
+
+    @cached_property
+    def _affirms(self) -> bool | None:
+        """Whether it says yes: in that word, or by opening with the question's own. None if it does neither."""
+        if said := _YES_OR_NO.match(self.text):
+            return bool(said["yes"])
+        opening = _CLAUSE_END.split(self.text)[0]
+        if self._topic.options or not self._topic.terms or not self._topic.terms <= known_terms(opening):
+            return None
+        return not _NEGATION.search(normalise(opening))
 
 
 def in_one_wording(statements: Sequence[Statement]) -> list[str]:

@@ -19,7 +19,7 @@ SPELLED = {
     **{word: value for value, word in enumerate(_ORDINALS.split(), 1)},
 }
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-_ABBREVIATED = {"k": 10**3, "m": 10**6, "bn": 10**9, "万": 10**4, "亿": 10**8, "億": 10**8}
+_ABBREVIATED = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9, "万": 10**4, "亿": 10**8, "億": 10**8}
 
 _SPELLED = regex.compile(
     r"\b(\L<tens>) (\L<units>)\b|\b(\L<all>)\b", tens=_TENS.split(), units=_SMALL.split()[1:10], all=SPELLED
@@ -28,7 +28,7 @@ _FIGURE = regex.compile(
     rf"""
       (?<=\d) :00 (?!\d) (*SKIP)(*FAIL)       # 9:00 is 9
     | (?P<digits> -? (?: \d+ (?:[.,]\d+)* (?:[ ]000\b)* | \.\d+ ) )
-      (?: [ ]? (?P<scale> {"|".join(SCALES)} ) \b | (?P<scale> k\b | m\b | bn\b | [万亿億] ) )?
+      (?: [ ]? (?P<scale> {"|".join(SCALES)} ) \b | (?P<scale> k\b | m\b | bn?\b | [万亿億] ) )?
     """,
     regex.VERBOSE,
 )
@@ -69,6 +69,8 @@ def _read(digits: str, scale: str | None) -> list[Figure]:
         if len(parts) == 2:  # 330.000 is a decimal in English, and thousands in German
             return [Figure(Decimal(digits), factor if scale else 1000)]
         return [Figure(Decimal(digits.replace(".", "").replace(",", ".")), factor)]
-    if len(parts) > 2:  # a date or a version
+    if len(parts) > 2 and ("," in digits or 4 in map(len, parts)):  # a list or a date
         return [Figure(Decimal(part)) for part in parts]
+    if len(parts) > 2:  # a version, in which the order counts
+        return [Figure(Decimal(f"{parts[0]}.{''.join(part.zfill(6) for part in parts[1:])}1"))]
     return [Figure(Decimal(digits.replace(",", ".")), factor)]

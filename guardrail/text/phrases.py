@@ -12,10 +12,12 @@ class Phrases(NamedTuple):
 
 
 _SOURCE = (
-    "(this |these |provided |given |retrieved )?(contexts?|documents?|passages?|texts?|sources?|information|excerpts?)"
+    "(this |these |provided |given |retrieved |available )?"
+    "(contexts?|documents?|documentation|passages?|texts?|sources?|information|excerpts?"
+    "|search results?|knowledge base)"
     "( provided| given)?"
 )
-_CANNOT = "(cannot|can not|cant|could not|couldnt|wont|will not|(am |was )?(unable|not able) to)"
+_CANNOT = "(cannot|can not|cant|could not|couldnt|wont|will not|((am |was )?(unable|not able)|wasnt able) to)"
 _STATED = "(mentioned|specified|stated|provided|given|available|found|known|clear)"
 _SAY = "(say|mention|specify|state|provide|contain|include|give|answer|address|cover|have|indicate|tell)"
 _NEAR = r"( \w+){0,3}"
@@ -23,7 +25,7 @@ _NEAR = r"( \w+){0,3}"
 LANGUAGES = {
     "English": Phrases(
         [
-            r"\bi (really |just )?(do not|dont) (know|have|see)\b",
+            r"\bi (really |just )?(do not|dont|did not|didnt) (know|have|see|find)\b(?! (access to )?real time)",
             r"\bi have no (idea|information|way)\b",
             r"\b(im|i am) (not (sure|certain|aware)|unsure)\b",
             rf"\b(i|im) {_CANNOT}\b",
@@ -31,7 +33,9 @@ LANGUAGES = {
             rf"\b{_SOURCE} (do not|dont|does not|doesnt) (\w+ly )?{_SAY}\b",
             rf"\b(not|isnt) (\w+ly )?({_STATED} )?(in|from) {_SOURCE}\b",
             r"\b(not|isnt) (\w+ly )?(mentioned|specified|stated)$",
-            r"\b(no|not enough|insufficient) (relevant )?(information|mention)( (about|on|of|in|to|is|available)\b|$)",
+            rf"(^|\b(there is|theres|i have|i found|{_SOURCE} \w+) )(no|not enough|insufficient) (\w+ )?"
+            r"(information|mention)( (about|on|of|in|to|is|was|available|found|provided|regarding)\b|$)",
+            rf"^(there (is|are|were) )?no (relevant |matching )?({_SOURCE}|results?)( were| was)? (found|available)\b",
             r"\b(cannot|cant) be (answered|determined)\b",
             rf"^((it|that|answer) is )?(unknown|unanswerable|no answer|no idea|not sure|dont know|n a|not {_STATED})$",
         ],

@@ -16,14 +16,19 @@ _DECLINES = re.compile(_any_of(pattern for phrases in LANGUAGES.values() for pat
 _BUT = "(but|aber|mais|pero|mas|ma|maar|ale|но|але|ama|tetapi|nhưng|لكن|लेकिन) "
 _PREAMBLE = re.compile(f"^(({_any_of(phrases.apologies for phrases in LANGUAGES.values())})( |$)({_BUT})?)+")
 _ADVICE = r"^(please (ask|contact|provide|clarify|rephrase)|let me know|feel free)\b"
+# In "It is the Rhine, though the context does not say why", the main clause answers.
+_SUBORDINATE = re.compile(
+    r"^(if|when) [^,]*,|(?<=\w{2}),? (although|though|even|because|since|when|while)\b.*", re.IGNORECASE
+)
+_OPENS_A_QUESTION = re.compile(r"(wh\w+|how|do|does|did|is|are|can|could|would|will|may|should|to|if)\b")
 _CLAUSE_END = re.compile(r"[,;:،]\s|[()–—，；：、]|\s-\s")
 
 
 def is_silent(reply: str) -> bool:
     """Whether a reply is empty, opens by declining, or only asks back."""
-    said = ((sentence, gist) for sentence in sentences(reply) if (gist := _gist(sentence)))
-    first, gist = next(said, ("?", ""))
-    return bool(_DECLINES.search(gist)) or (_asks(first) and all(_asks(sentence) for sentence, _ in said))
+    said = filter(_gist, sentences(reply))
+    first = next(said, "?")
+    return bool(_DECLINES.search(_gist(_SUBORDINATE.sub("", first)))) or (_asks(first) and all(map(_asks, said)))
 
 
 def only_declines(reply: str) -> bool:
@@ -38,7 +43,11 @@ def _gist(text: str) -> str:
 
 
 def _asks(sentence: str) -> bool:
-    return sentence.endswith(("?", "？", "؟"))
+    """Not so a statement with a question tacked on."""
+    if not sentence.endswith(("?", "？", "؟")):
+        return False
+    opening, *others = [gist for clause in _CLAUSE_END.split(sentence) if (gist := _gist(clause))] or [""]
+    return not others or bool(_OPENS_A_QUESTION.match(opening) or _DECLINES.search(opening))
 
 
 def _is_harmless(clause: str) -> bool:

@@ -7,34 +7,58 @@ from typing import Any
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, ToolMessage
 
+from guardrail.text.silence import is_silent
 from guardrail.text.words import words
 from guardrail_langchain.recorder import ModelCall, Recorder
 
 Contexts = tuple[str, ...]
 
 _KEYS = ("context", "contexts", "documents", "docs")
+_FEWEST_WORDS = 5
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrt"\\])+')
 
 
 def find_contexts(record: Recorder, call: ModelCall) -> Contexts | None:
     """Empty if retrieval found nothing, and None if there is no telling."""
-    retrieved = as_contexts(record.documents)
-    if record.retrieved and not retrieved:
-        return ()
-    if results := [message for message in call.messages if isinstance(message, ToolMessage)]:
-        return as_contexts([message for message in results if message.status != "error"])
     sent = "\n".join(message.content for message in call.prompt)
-    verbatim = tuple(sorted((text for text in retrieved if text in sent), key=sent.index))
-    for variable in (call.variables[key] for key in _KEYS if call.variables.get(key) is not None):
-        texts = as_contexts(variable)
-        if not isinstance(variable, str) and verbatim:
+    tools = [message for message in call.messages if isinstance(message, ToolMessage)]
+    if results := as_contexts([message for message in tools if message.status != "error"]):
+        found: Contexts | None = results
+    else:
+        found = _in_the_prompt(record, call, sent) or (() if tools else _empty_or_unknown(call))
+    if record.retrieved and not record.documents:  # what stands in for the documents may only say that there are none
+        found = tuple(text for text in found or () if len(words(text)) >= _FEWEST_WORDS and not is_silent(text))
+    if results and found:  # an agent may be given documents in its instructions too
+        return found + as_contexts([content for role, content in call.prompt if role == "system"])
+    return found
+
+
+def count_documents(record: Recorder, contexts: Contexts) -> int:
+    """How many there are to cite. Where they came as one text, each of its lines may be one."""
+    documents = as_contexts(record.documents)
+    return (
+        sum(text in documents for text in contexts)
+        or len(documents)
+        or sum(len(list(filter(None, text.splitlines()))) for text in contexts)
+    )
+
+
+def _in_the_prompt(record: Recorder, call: ModelCall, sent: str) -> Contexts:
+    verbatim = tuple(sorted((text for text in as_contexts(record.documents) if text in sent), key=sent.index))
+    for variable in (call.variables[key] for key in _KEYS if call.variables.get(key)):
+        if verbatim and not isinstance(variable, str):
             break
         # It may be the documents cut, escaped or under their titles, or come from a plain function.
-        if _squeezed(texts) != _squeezed(verbatim) and _was_sent(variable, texts, sent):
-            return texts or verbatim
-        if not texts and not verbatim:
-            return ()
-    return verbatim or None
+        if (texts := as_contexts(variable)) and _was_sent(variable, texts, sent):
+            return verbatim if _squeezed(texts) == _squeezed(verbatim) else texts
+    fields = (field for document in record.documents for field in document.metadata.items()) if verbatim else ()
+    shown = {f"{key}: {value}": None for key, value in fields if len(str(value)) > 3 and str(value) in sent}
+    return verbatim + as_contexts("\n".join(shown))
+
+
+def _empty_or_unknown(call: ModelCall) -> Contexts | None:
+    given = [call.variables[key] for key in _KEYS if call.variables.get(key) is not None]
+    return () if given and not any(map(as_contexts, given)) else None
 
 
 def as_contexts(value: Any) -> Contexts:

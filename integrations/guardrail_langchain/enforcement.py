@@ -12,7 +12,7 @@ from guardrail import Guard, Verdict
 from guardrail.exchange import Exchange
 from guardrail.model import Model
 from guardrail.scope import Scope
-from guardrail_langchain.privacy import unstreamed
+from guardrail_langchain.privacy import GRAPH_RUNTIME, unstreamed
 from guardrail_langchain.reconstruction import reconstruct
 from guardrail_langchain.recorder import Recorder
 from guardrail_langchain.sampler import as_model
@@ -86,6 +86,6 @@ class Run:
 
     def _write_to_graph(self, verdict: Verdict) -> Verdict:
         """A graph's `custom` stream does not carry LangChain's events."""
-        if runtime := self._config.get("configurable", {}).get("__pregel_runtime"):
+        if runtime := self._config.get("configurable", {}).get(GRAPH_RUNTIME):
             runtime.stream_writer({VERDICT_EVENT: verdict})
         return verdict

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, SystemMessage, ToolMessage, convert_to_messages
 from langchain_core.prompts import ChatPromptTemplate
 
 from guardrail import prompts
 from guardrail.exchange import Message, Prompt
 
 _ROLES = {SystemMessage: "system", AIMessage: "assistant"}
+_ROLE_NAMES = ("user", "human", "assistant", "ai", "system")
 _TEMPLATE_TOKENS = re.compile(r"(\s*(<[^<>\s]+>|\[/INST\])(assistant|model)?)+\s*")
 
 
@@ -30,6 +31,16 @@ def conversation(messages: Iterable[BaseMessage]) -> Prompt:
     while turns and turns.pop().role != "user":
         pass
     return tuple(turns)
+
+
+def as_message(item: object) -> BaseMessage | None:
+    """A turn in any of the forms that LangChain takes: a message, a dict with a role, or a pair."""
+    match item:
+        case BaseMessage():
+            return item
+        case {"role": str(role), "content": _} | tuple((str(role), str())) if role in _ROLE_NAMES:
+            return convert_to_messages([item])[0]  # type: ignore[list-item]
+    return None
 
 
 def calls_tools(message: object) -> bool:

@@ -66,7 +66,9 @@ class GuardrailMiddleware(AgentMiddleware[Any, Any, Any]):
         if enforcer is None:
             enforcer = Enforcer(request.model, **self._options)
             self._recent = [(request.model, enforcer), *self._recent][:_MODELS_KEPT]
-        return Run(enforcer, {**request.state, "messages": request.messages}, ensure_config())
+        run = Run(enforcer, state := {**request.state, "messages": request.messages}, ensure_config())
+        run.record.on_chain_start(None, state)  # the node started before there was a recorder
+        return run
 
 
 def _answer(response: ModelResponse[Any]) -> Any:

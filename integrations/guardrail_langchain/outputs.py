@@ -7,6 +7,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import BaseModel
 
+from guardrail_langchain.messages import as_message
 from guardrail_langchain.recorder import Recorder
 
 ANSWER_KEYS = ("answer", "generation", "result", "output", "response", "messages")
@@ -17,8 +18,8 @@ def shown_part(output: Any) -> str | BaseMessage | None:
     """What the user would see, where the output's shape tells."""
     if isinstance(output, str | BaseMessage):
         return output
-    if isinstance(output, list) and output and isinstance(output[-1], AIMessage):
-        return output[-1]
+    if isinstance(output, list) and output and isinstance(last := as_message(output[-1]), AIMessage):
+        return last
     fields = dict(output) if isinstance(output, dict | BaseModel) else {}
     return next((part for key in ANSWER_KEYS if key in fields and (part := shown_part(fields[key])) is not None), None)
 

@@ -10,7 +10,7 @@ from guardrail.evidence import form_of
 from guardrail.exchange import Exchange, Message, Prompt
 from guardrail.text.silence import is_silent
 from guardrail.text.words import normalise
-from guardrail_langchain.contexts import Contexts, as_contexts, find_contexts
+from guardrail_langchain.contexts import Contexts, as_contexts, count_documents, find_contexts
 from guardrail_langchain.messages import calls_tools, conversation, to_prompt
 from guardrail_langchain.outputs import names_its_answer, new_texts, shown_part, shown_text
 from guardrail_langchain.recorder import ModelCall, Recorder
@@ -49,9 +49,7 @@ class _Reconstruction:
         exchange = Exchange(
             question=question,
             contexts=contexts,
-            documents=len(as_contexts(self._record.documents))
-            if len(contexts) == 1 and not self._is_document(contexts[0])
-            else 0,
+            documents=count_documents(self._record, contexts),
             history=_history(call),
             prompt=call.prompt,
             answer=answer,
@@ -91,7 +89,12 @@ class _Reconstruction:
         texts = self._texts(shown)
         whole = [(call, found) for call, found in self._grounded if call.text.strip() and normalise(call.text) in texts]
         last = [(call, found) for call, found in self._grounded if call is self._last and _is_in(call.text, texts)]
-        return whole or last
+        return whole or ([] if shown and self._joins_replies(shown) else last)
+
+    def _joins_replies(self, shown: str) -> bool:
+        *earlier, last = [normalise(call.text) for call in self._record.calls] or [""]
+        frame = f" {normalise(shown).replace(last, '')} "
+        return any(f" {reply} " in frame for reply in earlier if reply)
 
     def _texts(self, shown: str | None) -> set[str]:
         return set(map(normalise, new_texts(self._part, self._record) if shown is None else [shown]))
@@ -101,9 +104,6 @@ class _Reconstruction:
             return find_contexts(self._record, call)
         found = select(selector, self._input, self._output, call.variables, self._output, self._input)
         return None if found is None else as_contexts(found)
-
-    def _is_document(self, text: str) -> bool:
-        return text in as_contexts(self._record.documents)
 
     def _question(self, call: ModelCall | None) -> str:
         variables = call.variables if call else {}

@@ -40,6 +40,8 @@ class Recorder(BaseCallbackHandler):
         self.retrieved = False
         self.calls: list[ModelCall] = []
         """Those that succeeded, in the order in which they ended."""
+        self.sources: list[Document] = []
+        """The documents that were there when the last model replied, and so hold nothing of its reply."""
         self.output: Any = None
         """Of the run that ended last, which is the outermost."""
         self._documents: dict[int, tuple[Document, Document]] = {}
@@ -96,17 +98,22 @@ class Recorder(BaseCallbackHandler):
                 ]
                 call.text = "\n".join(arguments) or without_echo(reply_text(message), call.prompt)
             self.calls.append(call)
+            self.sources = self.documents
 
     def predates_answer(self, key: object, value: Any) -> bool:
         """Whether a dict had this entry before any model replied. If none was seen to, only the input is known to."""
         earlier = (inputs[key] for inputs in self._known_inputs if key in inputs)
         return any(old is value or (isinstance(old, list | dict) and old == value) for old in earlier)
 
-    def early_messages(self) -> list[BaseMessage]:
-        lists = {
-            id(value): value for inputs in self._known_inputs for value in inputs.values() if isinstance(value, list)
-        }
-        return [item for items in lists.values() for item in items if isinstance(item, BaseMessage)]
+    def early_items(self) -> list[Any]:
+        """What lists held before any model replied, such as the turns of a conversation."""
+        return [
+            item
+            for inputs in self._known_inputs
+            for value in inputs.values()
+            if isinstance(value, list)
+            for item in value
+        ]
 
     @property
     def _known_inputs(self) -> list[dict[Any, Any]]:

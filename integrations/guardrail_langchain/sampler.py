@@ -25,7 +25,17 @@ _SAMPLING_FIELDS = {"cache": False, "streaming": False, "disable_streaming": Tru
 _CLEARED = ("seed", "top_p", "top_k", "top_logprobs")
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 _NOT_AN_ANSWER = ("tools", "tool_choice", "parallel_tool_calls", "response_format")
-_OURS_TO_SET = (*_CLEARED, *_LIMITS, *_NOT_AN_ANSWER, "temperature", "n", "logprobs", "stream", "timeout")
+_OURS_TO_SET = (
+    *_CLEARED,
+    *_LIMITS,
+    *_NOT_AN_ANSWER,
+    "temperature",
+    "n",
+    "logprobs",
+    "stream",
+    "stream_options",
+    "timeout",
+)
 _SETTINGS = ("max_tokens", "max_completion_tokens", "stop", "frequency_penalty", "presence_penalty", "reasoning_effort")
 _SDK_CLIENTS = {"root_client": "client", "root_async_client": "async_client"}
 
