@@ -143,8 +143,8 @@ def test_a_broken_profile_is_refused_with_its_cause(stored, changes, cause):
         Profile.load(stored(**changes))
 
 
-@pytest.mark.parametrize("name", ["SmolLM2-1.7B-Instruct", "SmolLM2-360M-Instruct", "generic"])
+@pytest.mark.parametrize("name", ["SmolLM2-1.7B-Instruct", "SmolLM2-360M-Instruct", "generic", "sentences"])
 def test_shipped_profiles_were_certified_with_todays_prompt(name):
     profile = Profile.load(SHIPPED / f"{name}.json")
     assert (profile.fitted_with.template, profile.guarantee.threshold) == (BUILT_IN, profile.threshold)
-    assert ("feature_gaps" in profile.signals) == (name != "generic")
+    assert ("feature_gaps" in profile.signals) == name.startswith("Smol")

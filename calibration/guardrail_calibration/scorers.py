@@ -27,11 +27,12 @@ TEXT_SIGNALS = [
     "on_topic",
 ]
 LOCAL_SIGNALS = [*TEXT_SIGNALS, "probability", "token_probability", "feature_gaps"]
-PARAGRAPH_SIGNALS = ["agreement", "similarity", "agreement_mass", "invented_numbers", "invented_names"]
+# Not agreement_mass: many wordings of a right answer would lower it.
+PARAGRAPH_SIGNALS = ["agreement", "similarity", "invented_numbers", "invented_names"]
 
 TEMPERATURE = 0.7
 _SAMPLES = 10
-_FEWEST_SHARE = 0.25  # of the rows, for a form to get a scorer of its own
+_FEWEST_SHARE = 0.1  # of the rows, for a form to get a scorer of its own
 
 
 @dataclass
@@ -53,26 +54,23 @@ class ScorerFitter:
 
     def fit(self, observations: Sequence[Observation], must_fit: bool) -> Scorers:
         """Signals that the user chose make one scorer for all answers."""
-        scorers = Scorers()
         if self._chosen:
-            self._fit_into(scorers, "short", observations)
-            return scorers
-        for form in get_args(Form):
+            stage, probes = fit_scorer(observations, self._chosen, self.plans["short"])
+            return Scorers({"short": [stage]}, probes)
+        if not must_fit and not can_fit(observations):
+            shipped = {form: shipped_profile(self._model, form) for form in get_args(Form)}
+            groups = {group for profile in shipped.values() for group in profile.fitted_with.fit_groups}
+            return Scorers({form: shipped[form].stages[form] for form in shipped}, shipped["short"].probes, groups)
+        scorers = Scorers()
+        for form, signals in self._signals.items():
             own = [observation for observation in observations if observation.form == form]
-            is_most = 2 * len(own) > len(observations)
-            if (must_fit and is_most) or (len(own) >= _FEWEST_SHARE * len(observations) and can_fit(own)):
-                self._fit_into(scorers, form, own)
-            else:
-                shipped = shipped_profile(self._model, form)
-                scorers.stages[form] = shipped.stages[form]
-                scorers.probes |= shipped.probes if form == "short" else {}
-                scorers.fit_groups.update(shipped.fitted_with.fit_groups)
+            if not can_fit(own) or len(own) < _FEWEST_SHARE * len(observations):
+                # One threshold serves both forms, so a rare one needs risks on the other's scale.
+                own, signals = list(observations), list(dict.fromkeys(TEXT_SIGNALS + PARAGRAPH_SIGNALS))
+            stage, probes = fit_scorer(own, signals, self.plans[form])
+            scorers.stages[form] = [stage]
+            scorers.probes |= probes
         return scorers
-
-    def _fit_into(self, scorers: Scorers, form: Form, observations: Sequence[Observation]) -> None:
-        stage, probes = fit_scorer(observations, self._signals[form], self.plans[form])
-        scorers.stages[form] = [stage]
-        scorers.probes |= probes
 
     def _plan(self, signals: list[str]) -> Plan:
         layers = candidate_layers(self._model.layers) if "feature_gaps" in signals else ()

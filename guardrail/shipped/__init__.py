@@ -13,14 +13,12 @@ _FOLDER = Path(__file__).parent
 
 
 def shipped_profile(model: Model, form: Form = "short") -> Profile:
-    """For short answers, the one fitted on this very model if it runs here. The others need text alone."""
-    if form == "paragraph":
-        return _load(_FOLDER / "sentences.json")
-    if model.layers and model.name.startswith("HuggingFaceTB/"):
-        path = _FOLDER / f"{model.name.removeprefix('HuggingFaceTB/')}.json"
-        if path.is_file():
-            return _load(path)
-    return _load(_FOLDER / "generic.json")
+    """The one fitted on this very model if there is one, and else one that needs text alone."""
+    general = _load(_FOLDER / ("sentences.json" if form == "paragraph" else "generic.json"))
+    own = _FOLDER / f"{model.name.removeprefix('HuggingFaceTB/')}.json"
+    has_own = model.layers and model.name.startswith("HuggingFaceTB/") and own.is_file()
+    is_own_already = form == "paragraph" and general.fitted_with.model == model.name
+    return _load(own) if has_own and not is_own_already else general
 
 
 _load = cache(Profile.load)

@@ -1,12 +1,13 @@
 """Does the answer state a number or a name that the model was never given? Needs no model."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 from guardrail.evidence import Evidence
 from guardrail.prompts import without_examples
 from guardrail.signals import Number, Probes, Signal
 from guardrail.text.figures import figures, unmatched
-from guardrail.text.terms import known_terms, names
+from guardrail.text.terms import absent, names
 
 
 def _measure(evidence: Evidence, probes: Probes) -> dict[str, float]:
@@ -15,13 +16,15 @@ def _measure(evidence: Evidence, probes: Probes) -> dict[str, float]:
         if not numbers and not named:
             break
         numbers = numbers and unmatched(numbers, figures(source))
-        named = named and named - known_terms(source)
+        named = named and absent(named, source)
     return {"invented_numbers": len(numbers), "invented_names": len(named)}
 
 
 def _sources(evidence: Evidence) -> Iterable[str]:
     exchange, texts = evidence.exchange, [sample.text for sample in evidence.samples]
-    yield from (exchange.question, *exchange.contexts, *(content for _, content in without_examples(exchange.prompt)))
+    yield from (exchange.question, *exchange.contexts)
+    for _, content in without_examples(exchange.prompt):
+        yield reduce(lambda rest, context: rest.replace(context, "\n"), exchange.contexts, content)
     # What most samples work out, such as a sum, is for the other signals to judge.
     yield from {text for text in texts if 2 * texts.count(text) > len(texts)}
 

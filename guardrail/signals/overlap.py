@@ -26,7 +26,7 @@ def _weigh(text: str) -> dict[str, float]:
 
 
 def _share(weights: dict[str, float], vocabulary: set[str]) -> float:
-    return round(sum(weights.get(word, 0.0) for word in vocabulary), 9)  # the same in any order
+    return round(sum(weights[word] for word in vocabulary.intersection(weights)), 9)  # the same in any order
 
 
 SIGNAL = Signal(

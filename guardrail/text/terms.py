@@ -37,6 +37,13 @@ def known_terms(text: str) -> set[str]:
     return {_ENDING.sub("", word) for word in vocabulary(f"{text} {months_in_digits(text)}")}
 
 
+def absent(wanted: set[str], text: str) -> set[str]:
+    """The terms that a text lacks. A long text is quick, since few of its words need their ending taken off."""
+    starts = tuple(wanted)
+    found = (word for word in vocabulary(f"{text} {months_in_digits(text)}") if word.startswith(starts))
+    return wanted - {_ENDING.sub("", word) for word in found}
+
+
 def names(text: str) -> set[str]:
     """The words that are capitalised for no other reason. German capitalises every noun, so there it takes two."""
     pattern = _AFTER_A_CAPITAL if _GERMAN.search(text) else _MID_SENTENCE

@@ -31,8 +31,9 @@ _SENTENCE_END = regex.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n+")
 
 def normalise(text: str) -> str:
     """Drop case, punctuation, English articles and thousands separators. Keep signs, decimals, symbols and accents."""
-    text = _FOLDABLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text).casefold()
-    text = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), _DASH.sub("-", text))
+    if not text.isascii():
+        text = _DASH.sub("-", _FOLDABLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text))
+    text = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text.casefold())
     text = _PUNCTUATION.sub(" ", _JOINERS.sub("", text))
     return _ARTICLE.sub("", " ".join(text.split()))
 
