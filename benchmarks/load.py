@@ -8,6 +8,7 @@ import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -16,7 +17,17 @@ from langchain_core.output_parsers import StrOutputParser
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
+from guardrail.sinks import Check, Sink
 from guardrail_langchain import guard, short_answer_prompt
+
+
+class Stopwatch(Sink):
+    def __init__(self) -> None:
+        super().__init__()
+        self.seconds: list[float] = []
+
+    def write(self, fields: dict[str, Any], check: Check) -> None:
+        self.seconds.append((check.ended - check.started) / 1e9)
 
 
 def main(
@@ -38,7 +49,8 @@ def main(
 
 
 def run(llm: ChatOpenAI, requests: int, at_once: int, timeout: float, threads: bool) -> None:
-    safe = guard(short_answer_prompt() | llm | StrOutputParser(), llm=llm, timeout=timeout, include_verdict=True)
+    chain, checks = short_answer_prompt() | llm | StrOutputParser(), Stopwatch()
+    safe = guard(chain, llm=llm, timeout=timeout, include_verdict=True, sinks=[checks])
     boxes, counts, process = iter(range(requests)), Counter[str](), psutil.Process()
     seconds: list[float] = []
     megabytes: list[float] = []
@@ -55,7 +67,6 @@ def run(llm: ChatOpenAI, requests: int, at_once: int, timeout: float, threads: b
             seconds.append(time.monotonic() - started)
             megabytes.append(process.memory_info().rss / 2**20)
             counts["with their own verdict"] += (verdict.id, verdict.response) == (str(run_id), f"item{box}")
-            counts["within the deadline"] += seconds[-1] <= timeout
             counts["scored"] += verdict.risk is not None
             counts["passed"] += is_out
             counts["passed unchecked"] += is_out and verdict.risk is None
@@ -71,7 +82,9 @@ def run(llm: ChatOpenAI, requests: int, at_once: int, timeout: float, threads: b
         f"{requests} requests in {time.monotonic() - started:.0f} s: "
         + ", ".join(f"{n} {what}" for what, n in counts.items())
     )
-    print(f"seconds a request: median {np.median(seconds):.1f}, longest {max(seconds):.1f}")
+    for name, times in {"check": checks.seconds, "whole request": seconds}.items():
+        late = sum(taken > timeout for taken in times)
+        print(f"{name}: median {np.median(times):.1f} s, longest {max(times):.1f} s, {late} over {timeout:g} s")
     print("MB after each fifth: " + ", ".join(f"{part[-1]:.0f}" for part in np.array_split(megabytes, 5)))
 
 

@@ -15,7 +15,7 @@ def _measure(evidence: Evidence, probes: Probes) -> dict[str, float]:
     for source in _sources(evidence):
         if not numbers and not named:
             break
-        numbers = numbers and unmatched(numbers, figures(source))
+        numbers = numbers and unmatched(numbers, figures(source, spelled=any(digits < 100 for digits, _ in numbers)))
         named = named and absent(named, source)
     return {"invented_numbers": len(numbers), "invented_names": len(named)}
 

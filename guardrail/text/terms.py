@@ -34,13 +34,13 @@ def terms(text: str) -> list[str]:
 
 
 def known_terms(text: str) -> set[str]:
-    return {_ENDING.sub("", word) for word in vocabulary(f"{text} {months_in_digits(text)}")}
+    return {_ENDING.sub("", word) for word in _vocabulary(text)}
 
 
 def absent(wanted: set[str], text: str) -> set[str]:
     """The terms that a text lacks. A long text is quick, since few of its words need their ending taken off."""
     starts = tuple(wanted)
-    found = (word for word in vocabulary(f"{text} {months_in_digits(text)}") if word.startswith(starts))
+    found = (word for word in _vocabulary(text) if word.startswith(starts))
     return wanted - {_ENDING.sub("", word) for word in found}
 
 
@@ -59,3 +59,7 @@ def is_prose(text: str, question: str) -> bool:
     if count < 2:
         return text.startswith("{")
     return bool(_FULL_STOP.search(text)) or (count > 3 and len(set(terms(text)) & set(terms(question))) > 1)
+
+
+def _vocabulary(text: str) -> set[str]:
+    return vocabulary(text) | months_in_digits(text)

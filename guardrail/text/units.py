@@ -18,7 +18,7 @@ _KINDS = {
 }
 _UNITS = {word: (kind, unit) for kind, units in _KINDS.items() for unit in units.split() for word in unit.split("/")}
 _TOKEN = regex.compile(r"\p{L}+|[\p{Sc}%]")
-_NUMERIC_DATE = regex.compile(r"\b\d{4}-(\d\d)-\d\d\b|\b(\d\d?)[./](\d\d?)[./]\d{2,4}\b")
+_NUMERIC_DATE = regex.compile(r"(?=\d)\b(?:\d{4}-(\d\d)-\d\d|(\d\d?)[./](\d\d?)[./]\d{2,4})\b")
 
 SPELLINGS = frozenset(word for word, (kind, _) in _UNITS.items() if kind not in ("month", "day"))
 """Capitals do not make a name of these."""
@@ -34,7 +34,7 @@ def differ(ours: set[tuple[str, str]], theirs: set[tuple[str, str]]) -> bool:
     return bool({kind for kind, _ in ours - theirs} & {kind for kind, _ in theirs - ours})
 
 
-def months_in_digits(text: str) -> str:
+def months_in_digits(text: str) -> set[str]:
     """The months that dates such as 2024-03-15 may stand for."""
     numbers = {int(part) for date in _NUMERIC_DATE.findall(text) for part in date if part}
-    return " ".join(month for number, month in enumerate(_MONTHS.split(), 1) if number in numbers)
+    return {month for number, month in enumerate(_MONTHS.split(), 1) if number in numbers}

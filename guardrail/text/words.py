@@ -9,24 +9,26 @@ import regex
 
 _FOLDABLE = regex.compile(r"\P{No}+")  # all but superscripts and fractions: 10² is not 102
 _DASH = regex.compile(r"[\p{Pd}−]")
-_THOUSANDS = regex.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?!\d|,\d)")
-_JOINERS = regex.compile(r"['’\p{Cf}]|(?<=\b\p{L})\.(?=\p{L}\b)")
+_THOUSANDS = regex.compile(r"[1-9](?<![\d.,].)\d{0,2}(?:,\d\d)*(?:,\d{3})+(?!\d|,\d)")
+_JOINERS = regex.compile(r"['’\p{Cf}]|\.(?<=\b\p{L}\.)(?=\p{L}\b)")
 _PUNCTUATION = regex.compile(
     r"""
-    (?: (?<=\d) [.,:/] (?=\d)               # 1.5, 3:1
+    [\p{P}`] (?<!                           # but for these, which carry meaning
+        \d [.,:/] (?=\d)                    # 1.5, 3:1
       | (?<![\w%]) - (?=\p{Sc}?\.?\d)       # -3, but not 2-3
-      | (?<=\p{Han}) - (?=\d)               # a sign needs no space before it there
+      | \p{Han} - (?=\d)                    # a sign needs no space before it there
       | (?<![\w.]) \. (?=\d)                # .5
-      | [%‰] | (?<=\p{L}) \#                # 5%, C#
-    ) (*SKIP)(*FAIL) | [\p{P}`]
+      | [%‰] | \p{L} \#                     # 5%, C#
+    )
     """,
     regex.VERBOSE,
 )
-_ARTICLE = regex.compile(r"\bthe (?=\S)|^an? (?=\S)")  # elsewhere "a" may be a name, as in vitamin A
+_ARTICLE = regex.compile(r"the (?<!\wthe )|^an? ")  # elsewhere "a" may be a name, as in vitamin A
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hangul}ー"
 _RUN = regex.compile(rf"([{_UNSPACED}]+)|([^\s{_UNSPACED}]+)")
+_ANY_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _HAN = regex.compile(r"[\p{Han}\p{Hangul}]")
-_SENTENCE_END = regex.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n+")
+_SENTENCE_END = regex.compile(r"[.!?؟।]\K\s+|[。！？]\K|\n+")
 
 
 def normalise(text: str) -> str:
@@ -41,18 +43,18 @@ def normalise(text: str) -> str:
 def words(text: str) -> list[str]:
     """The normalised words. Where no spaces mark them, each pair of neighbouring characters stands for one."""
     text = normalise(text)
-    if text.isascii():
+    if not is_unspaced(text):
         return text.split()
     return [word for unspaced, spaced in _RUN.findall(text) for word in (_pairs(unspaced) if unspaced else [spaced])]
 
 
 def is_unspaced(text: str) -> bool:
-    return any(unspaced for unspaced, _ in _RUN.findall(text))
+    return not text.isascii() and bool(_ANY_UNSPACED.search(text))
 
 
 def vocabulary(text: str) -> set[str]:
     """The words that can be looked up in a text: its own, and the characters that can be a word alone."""
-    return {*words(text), *([] if text.isascii() else _HAN.findall(text))}
+    return {*words(text), *(_HAN.findall(text) if is_unspaced(text) else ())}
 
 
 def sentences(text: str) -> list[str]:
