@@ -14,9 +14,9 @@ from guardrail import Guard
 from guardrail.model import Completion, Model, Request, Result
 from guardrail_calibration import auroc, prr, read_rows
 from guardrail_calibration.labels import is_correct
+from guardrail_calibration.models import load_model
 from guardrail_calibration.rows import final_sample
 from guardrail_calibration.store import StoredModel
-from guardrail_cli.models import load_model
 from guardrail_cli.terminal import progress
 
 Access = Literal["weights", "logprobs", "text"]

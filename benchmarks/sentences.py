@@ -9,9 +9,9 @@ import typer
 from guardrail.exchange import Message
 from guardrail.model import Completion, Request
 from guardrail_calibration import read_rows
+from guardrail_calibration.models import load_model
 from guardrail_calibration.rows import Row, final_sample, in_part, split
 from guardrail_calibration.store import StoredModel
-from guardrail_cli.models import load_model
 from guardrail_cli.terminal import progress
 
 _BATCH = 24

@@ -21,6 +21,8 @@ Quirk = Literal["own temperature", "no log-probabilities"]
 class Provenance(Schema):
     model: str
     model_settings: dict[str, str] = {}
+    writer: str | None = None
+    """The model that a chain named as it wrote the answers."""
     template: str
     temperature: float = Field(gt=0)
     """Of the samples."""
@@ -31,10 +33,14 @@ class Provenance(Schema):
     given_answers: bool = False
     """Whether answers came with the data, and so say nothing of those that the model would write."""
     labeller: str
+    degraded: Probability = 0.0
+    """The share of rows that were given a bad context on purpose."""
     data: str
     """A digest of the rows."""
     fit_groups: list[str] = []
     """Digests of the groups that the scorer was fitted on. They can never certify it."""
+    certify_groups: list[str] = []
+    """And of those that chose the threshold. They can never test it."""
 
 
 class Guarantee(Schema):

@@ -68,7 +68,7 @@ class Rules:
             "the number of samples differs": all(self._samples in (None, stage.samples) for stage in stages),
             f"the model's settings are {settings}, not {fitted.model_settings}": settings == fitted.model_settings,
             "the prompt template differs": exchange.template == fitted.template,
-            f"the answer was written by {exchange.writer}": exchange.writer in (None, fitted.model),
+            f"the answer was written by {exchange.writer}": exchange.writer in (None, fitted.writer or fitted.model),
             "the answer was written at another temperature": exchange.temperature == fitted.answer_temperature,
             "the provider samples at another temperature": "own temperature" not in changed,
             "the provider's log-probabilities have come or gone": not (weighs_logprobs and changed),

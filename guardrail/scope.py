@@ -1,13 +1,14 @@
 """State that lives as long as one request, so that none has to live on a shared object."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from guardrail.errors import ModelError, PromptTooLongError, UsageError
+from guardrail.model import Request, Result
 
 LATE = "the model did not reply in time"
 
@@ -38,6 +39,8 @@ class Scope:
     limits: Limits = field(default_factory=Limits)
     deadline: float | None = None
     tokens_spent: int = 0
+    on_results: Callable[[Iterable[tuple[Request, Result]]], None] = lambda results: None
+    """Given a batch's results as they come in, by a model that has some before the rest."""
 
     def seconds_left(self) -> float | None:
         return None if self.deadline is None else max(self.deadline - time.monotonic(), 0.0)

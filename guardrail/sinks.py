@@ -56,13 +56,13 @@ class JsonlSink(Sink):
         exchange = check.exchange
         line = {"time": datetime.fromtimestamp(check.ended / 1e9, UTC).isoformat(), **fields}
         if self._include_text:
-            line["correct"] = None
+            line["correct"], line["group"] = None, exchange.question  # requests are independent, but for repeats
             line["history"] = [message._asdict() for message in exchange.history]
             line["origin"] = {
                 "prompt": [message._asdict() for message in exchange.prompt],
                 **{
                     name: getattr(exchange, name)
-                    for name in ("template", "temperature", "documents", "problem", "exemption")
+                    for name in ("template", "writer", "temperature", "documents", "problem", "exemption")
                 },
             }
         self._append(json.dumps(line, ensure_ascii=False) + "\n")

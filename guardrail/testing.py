@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from guardrail.errors import UsageError
 from guardrail.model import Completion, Model, Request, Result
+from guardrail.prompts import fingerprint
 
 Script = Mapping[str, str | Sequence[str]]
 
@@ -22,6 +23,11 @@ class ScriptedModel(Model):
         if not all(self._replies.values()):
             raise UsageError("Each entry of the script needs at least one reply.")
         self._default = [default]
+        self._identity = fingerprint([self._replies, default])
+
+    @property
+    def identity(self) -> str:
+        return self._identity
 
     def complete(self, requests: Sequence[Request]) -> list[Result]:
         return [Completion(self._reply(request)) for request in requests]

@@ -6,10 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import huggingface_hub.constants
 import pytest
 from hypothesis import settings
 from langchain_openai import ChatOpenAI
 
+from guardrail_cli import main
 from guardrail_openai import OpenAIModel
 from server import KEY, Server
 
@@ -59,11 +61,16 @@ def passes(local):
 
 
 @pytest.fixture
-def squad():
-    path = Path(os.environ.get("SQUAD", ROOT.parent / "shared/data/squad/dev-v1.1.json"))
+def public_data():
+    path = Path(os.environ.get("PUBLIC_DATA", ROOT.parent / "shared/data"))
     if not path.exists():
-        pytest.skip("needs SQuAD")
+        pytest.skip("needs the public data sets")
     return path
+
+
+@pytest.fixture
+def squad(public_data):
+    return public_data / "squad/dev-v1.1.json"
 
 
 @pytest.fixture
@@ -86,6 +93,28 @@ def quiz(server, tmp_path):
         for box in range(100)
     ]
     return write_rows(tmp_path / "quiz.jsonl", rows)
+
+
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_HOME", huggingface_hub.constants.HF_HOME)  # but for the models
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "250")
+
+    def run(*arguments, status=0, both=False):
+        monkeypatch.setattr(sys, "argv", ["guardrail", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        output = capsys.readouterr()
+        assert exit.value.code == status, output.err
+        return output.err + output.out if status or both else output.out
+
+    return run
 
 
 def write_rows(path, rows):

@@ -95,7 +95,7 @@ def test_any_answer_to_an_unanswerable_question_is_wrong(fit, quiz, tmp_path):
 
 
 def test_rows_that_cannot_be_labelled_are_refused_before_any_call(fit, server, tmp_path):
-    with pytest.raises(UsageError, match="Row 1 cannot be labelled"):
+    with pytest.raises(UsageError, match="Line 1 cannot be labelled"):
         fit(write_rows(tmp_path / "bare.jsonl", [{"question": "Who?", "contexts": "x", "correct": True}]))
     assert server.requests == []
 

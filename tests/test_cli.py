@@ -1,26 +1,8 @@
 import json
-import sys
 
 import pytest
 
 from conftest import CONTEXT, QUESTION, SMALL_MODEL, write_rows
-from guardrail_cli import main
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("COLUMNS", "250")
-
-    def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["guardrail", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        output = capsys.readouterr()
-        assert exit.value.code == status, output.err
-        return output.err if status else output.out
-
-    return run
 
 
 def test_calibrate_then_score(run, quiz, tmp_path):

@@ -5,7 +5,6 @@ import runpy
 import shlex
 import sys
 
-import huggingface_hub.constants  # noqa: F401  # fixes the models' cache before a test moves the user's
 import pytest
 from fastapi.testclient import TestClient
 
@@ -20,7 +19,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_page(page, server, quiz, monkeypatch, tmp_path):
     quiz.rename(tmp_path / "rows.jsonl")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     quiz_reply = server.reply
     server.reply = lambda body: quiz_reply(body) if "box" in body["messages"][-1]["content"] else "the Rhine"
     text, names = page.read_text(), runpy.run_path(str(ROOT / "examples/openai_chain.py"))

@@ -35,6 +35,7 @@ def test_plain_rows(read):
         "\ufeff" + LINES,
         LINES.replace("\n", "\r\n\r\n"),
         LINES.strip(),
+        LINES.encode("utf-16"),
         LINES.replace('"question"', '"Question "'),
         LINES.replace('["007"]', '"007", "response": null, "notes": 1'),
         json.dumps(ROWS, indent=2),
@@ -66,11 +67,11 @@ def test_squads_layout_groups_by_paragraph(read):
     [
         ("", "no rows"),
         (LINES + "\n{oops}", "line 4: not valid JSON"),
-        (LINES + '{"question": "Who?"}', "line 3: `contexts`"),
+        (LINES + '{"question": "Who?"}', "line 3: it has no `contexts`"),
         ('[{"question": " ", "contexts": "x"}]', "row 1: `question`"),
-        ('{"question": "a", "Question": "b", "contexts": "x"}', "same name"),
+        ('{"question": "a", "Question": "b", "contexts": "x"}', "could both be the question"),
         ('{"data": [{"title": "x"}]}', "SQuAD's layout"),
-        (LINES.encode("utf-16"), "not UTF-8"),
+        (LINES.replace("\u2028", "").encode("cp1252"), "not UTF-8"),
     ],
 )
 def test_a_bad_file_is_reported_with_its_place(read, content, cause):

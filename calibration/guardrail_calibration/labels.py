@@ -3,14 +3,15 @@
 import re
 import string
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 
 from guardrail.errors import UsageError
 from guardrail.text.facts import Statement, Topic
-from guardrail.text.figures import figures, unmatched
 from guardrail.text.markup import prose
-from guardrail.text.silence import only_declines
+from guardrail.text.silence import is_silent, only_declines
 from guardrail.text.words import is_unspaced, word_f1, words
+from guardrail_calibration.readers import Source, read_rows
 from guardrail_calibration.rows import Row
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -25,14 +26,32 @@ def is_correct(row: Row, answer: str) -> bool:
     return any(_matches(topic.statement(prose(answer)), topic.statement(text)) for text in row.references)
 
 
-def name_labeller(rows: Iterable[Row]) -> str:
-    """How these rows get their labels. Raises if one cannot get any."""
-    ways = set()
-    for row in rows:
-        if not _has_label(row) and row.references is None:
-            raise UsageError(f"Row {row.id} cannot be labelled: give it `references`, or `response` and `correct`.")
-        ways.add("given labels" if _has_label(row) else "reference matching")
-    return " and ".join(sorted(ways))
+def needs_grading(row: Row, answer: str) -> bool:
+    """Whether a judge has anything to decide."""
+    return not _has_label(row) and row.references != () and not is_silent(prose(answer))
+
+
+def labelled_rows(
+    data: Source | Sequence[Row], columns: Mapping[str, str] | None, *, has_chain: bool, has_judge: bool
+) -> list[Row]:
+    """The rows that a guarantee is about. Raises if one can get no label."""
+    rows = read_rows(data, columns, needs_contexts=not has_chain) if isinstance(data, str | PathLike) else data
+    rows = [row for row in rows if not (row.origin and row.origin.exemption)]
+    if not rows:
+        raise UsageError("There are no rows to run.")
+    for row in () if has_judge else rows:
+        if row.references is None and (has_chain or not _has_label(row)):
+            labels = "" if has_chain else ", or `response` and `correct`"
+            raise UsageError(
+                f"{row.place.capitalize()} cannot be labelled: "
+                f"give it `references` ([] if it has no answer){labels}, or use --judge."
+            )
+    return rows
+
+
+def name_labeller(rows: Iterable[Row], judge: str | None) -> str:
+    grader = f"the judge {judge}" if judge else "reference matching"
+    return " and ".join(sorted({"given labels" if _has_label(row) else grader for row in rows}))
 
 
 def _has_label(row: Row) -> bool:
@@ -42,9 +61,11 @@ def _has_label(row: Row) -> bool:
 def _matches(answer: Statement, reference: Statement) -> bool:
     if answer.is_prose or reference.is_prose:
         return reference.similarity(answer) >= 0.5
-    ours, theirs = figures(answer.text), figures(reference.text)
-    has_other_number = unmatched(ours, theirs) and unmatched(theirs, ours)  # "30 days" has half of "60 days"
-    return not has_other_number and word_f1(_squad_tokens(answer.text), _squad_tokens(reference.text)) >= 0.5
+    # "30 days" has half the words of "60 days", and of "30 weeks".
+    return (
+        not answer.has_other_quantity(reference)
+        and word_f1(_squad_tokens(answer.text), _squad_tokens(reference.text)) >= 0.5
+    )
 
 
 def _squad_tokens(text: str) -> list[str]:

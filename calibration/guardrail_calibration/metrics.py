@@ -26,6 +26,14 @@ def auroc(uncertainty: Scores, correct: ArrayLike) -> float:
     return float(roc_auc_score(~right, ranks))
 
 
+def risk_coverage(scores: Scores, correct: ArrayLike) -> tuple[Floats, Floats, Floats]:
+    """Each threshold that makes a difference, in rising order, the rows that it passes, and the wrong among those."""
+    values, right = as_arrays(scores, correct)
+    scored = values < np.inf
+    thresholds, ranks = np.unique(values[scored], return_inverse=True)
+    return thresholds, np.bincount(ranks).cumsum(dtype=float), np.bincount(ranks, ~right[scored]).cumsum(dtype=float)
+
+
 def as_arrays(scores: Scores, correct: ArrayLike) -> tuple[Floats, Labels]:
     """An unscored row, None or NaN, becomes infinitely uncertain."""
     values, labels = np.asarray(scores, dtype=float), np.asarray(correct)

@@ -11,7 +11,6 @@ from guardrail.exchange import Exchange, Form
 from guardrail.model import Completion, Request, Vector
 from guardrail.policy import without_evidence
 from guardrail_calibration.contrasts import contrast_prompts
-from guardrail_calibration.labels import is_correct
 from guardrail_calibration.rows import Row
 
 
@@ -20,6 +19,7 @@ class Observation:
     group: str
     evidence: Evidence
     correct: bool
+    """Filled in by whoever labels it."""
     differences: dict[str, Vector]
     """For each feature and each of the plan's layers, the answer's state under one prompt less that under the other."""
     form: Form = "short"
@@ -39,7 +39,7 @@ def observe(row: Row, plans: Mapping[Form, Plan]) -> Asking[Observation | None]:
         return None
     reference, layers = row.references[0] if row.references else None, plans[form].layers
     differences = (yield from _differences(exchange, answer, reference, layers)) if layers else {}
-    return Observation(row.group, evidence, is_correct(row, answer), differences, form)
+    return Observation(row.group, evidence, False, differences, form)
 
 
 def _differences(

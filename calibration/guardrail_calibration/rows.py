@@ -4,7 +4,8 @@ import hashlib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from guardrail.errors import UsageError
@@ -20,6 +21,7 @@ class Origin:
 
     prompt: Prompt = ()
     template: str | None = None
+    writer: str | None = None
     temperature: float | None = 0.0
     documents: int = 0
     problem: str | None = None
@@ -41,8 +43,10 @@ class Row:
     """The label of `response`, and of no other answer."""
     origin: Origin | None = None
     """None stands for the built-in prompt."""
+    place: str = field(default="a row", compare=False)
+    """Where it is in its file."""
 
-    @property
+    @cached_property
     def exchange(self) -> Exchange:
         exchange = built_in_exchange(self.question, self.contexts, self.response, self.history, str(self.id))
         return replace(exchange, **vars(self.origin)) if self.origin else exchange
@@ -51,10 +55,15 @@ class Row:
 def common_origin(rows: Iterable[Row]) -> Origin:
     """The template and temperature that the answers were written with. A guarantee is for one of each."""
     origins = (row.origin or Origin(template=BUILT_IN) for row in rows)
-    ways = {Origin(template=origin.template, temperature=origin.temperature) for origin in origins if origin.template}
+    ways = {
+        Origin(template=origin.template, writer=origin.writer, temperature=origin.temperature)
+        for origin in origins
+        if origin.template
+    }
     if len(ways) > 1:
         raise UsageError(
-            f"These answers were written with {len(ways)} different prompts or temperatures. Calibrate each apart."
+            f"These answers were written with {len(ways)} different prompts, models or temperatures. "
+            "A profile is for one of each."
         )
     return next(iter(ways), Origin())
 

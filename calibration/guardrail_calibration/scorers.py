@@ -40,6 +40,7 @@ class Scorers:
     stages: dict[Form, list[Stage]] = field(default_factory=dict)
     probes: dict[str, Probe] = field(default_factory=dict)
     fit_groups: set[str] = field(default_factory=set)
+    is_fitted: bool = True
 
 
 class ScorerFitter:
@@ -60,7 +61,9 @@ class ScorerFitter:
         if not must_fit and not can_fit(observations):
             shipped = {form: shipped_profile(self._model, form) for form in get_args(Form)}
             groups = {group for profile in shipped.values() for group in profile.fitted_with.fit_groups}
-            return Scorers({form: shipped[form].stages[form] for form in shipped}, shipped["short"].probes, groups)
+            return Scorers(
+                {form: shipped[form].stages[form] for form in shipped}, shipped["short"].probes, groups, is_fitted=False
+            )
         scorers = Scorers()
         for form, signals in self._signals.items():
             own = [observation for observation in observations if observation.form == form]

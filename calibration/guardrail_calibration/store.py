@@ -3,79 +3,119 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import astuple, replace
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
 
-from guardrail.errors import GuardrailError, ModelError, PromptRejectedError, UsageError
+from guardrail.errors import GuardrailError, ModelError, PromptRejectedError
+from guardrail.exchange import Prompt
 from guardrail.model import Completion, Model, Request, Result
+from guardrail.scope import current_scope
 from guardrail.usage import Usage
+
+Folder = str | PathLike[str] | None
+Entry = tuple[str, bytes]
+
+
+class Store:
+    def __init__(self, folder: Folder = None) -> None:
+        self._path = Path(folder or user_cache_path("guardrail")).absolute() / "evidence.sqlite"
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds answers drawn from users' data
+
+    def get(self, keys: Iterable[str]) -> dict[str, Entry]:
+        with self._open() as database:
+            query = "SELECT key, reply, states FROM completions WHERE key IN (SELECT value FROM json_each(?))"
+            return {key: (reply, states) for key, reply, states in database.execute(query, [json.dumps(list(keys))])}
+
+    def put(self, entries: dict[str, Entry]) -> None:
+        with self._open() as database:
+            rows = [(key, *entry) for key, entry in entries.items()]
+            database.executemany("INSERT OR REPLACE INTO completions VALUES (?, ?, ?)", rows)
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS completions (key TEXT PRIMARY KEY, reply TEXT, states BLOB)"
+                )
+                yield database
+        except sqlite3.Error as error:
+            raise GuardrailError(f"Cannot use the evidence store {self._path}: {error}.") from error
 
 
 class StoredModel(Model):
     """`model`, asked only for what the store in `folder` lacks."""
 
-    def __init__(self, model: Model, folder: str | PathLike[str] | None = None) -> None:
+    def __init__(self, model: Model, folder: Folder = None) -> None:
         self.name, self.layers, self.timeout = model.name, model.layers, model.timeout
-        self._model = model
-        self._path = Path(folder or user_cache_path("guardrail")) / "evidence.sqlite"
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds answers drawn from users' data
+        self.model, self._store = model, Store(folder)
+        self._digest = lru_cache(64)(self._prompt_digest)
 
     @property
     def settings(self) -> dict[str, str]:
-        return self._model.settings
+        return self.model.settings
 
     @property
     def identity(self) -> str:
-        return self._model.identity
+        return self.model.identity
+
+    def lacks(self, requests: Sequence[Request]) -> list[Request]:
+        keyed = {self._key(request): request for request in requests}
+        stored = self._store.get(keyed)
+        return [request for key, request in keyed.items() if key not in stored]
 
     def complete(self, requests: Sequence[Request]) -> list[Result]:
         """Raises where a guard would fail closed: an outage or a full disk must not end up in a profile."""
-        try:
-            results = self._complete(requests)
-        except UsageError:
-            raise
-        except sqlite3.Error as error:
-            raise GuardrailError(f"Cannot use the evidence store {self._path}: {error}.") from error
-        except Exception as error:
-            results = [ModelError.of(error) for _ in requests]
-        for request, result in zip(requests, results, strict=True):
-            if not isinstance(result, Completion | PromptRejectedError):
+        keys = [self._key(request) for request in requests]
+        results: dict[str, Result] = {key: self._decode(*entry) for key, entry in self._store.get(keys).items()}
+        missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in results}
+        results |= zip(missing, self._fetch(list(missing.values())) if missing else [], strict=True)
+        for key, request in missing.items():
+            if not isinstance(results[key], Completion | PromptRejectedError):
                 raise GuardrailError(
-                    f"{self.name} failed on the prompt that ends {request.prompt[-1].content[-80:]!r}: {result}. "
+                    f"{self.name} failed on the prompt that ends {request.prompt[-1].content[-80:]!r}: {results[key]}. "
                     "The work so far is saved; run again to resume."
                 )
-        return results
-
-    def _complete(self, requests: Sequence[Request]) -> list[Result]:
-        keys = [self._key(request) for request in requests]
-        with closing(sqlite3.connect(self._path, timeout=60)) as database:
-            database.execute("CREATE TABLE IF NOT EXISTS completions (key TEXT PRIMARY KEY, reply TEXT, states BLOB)")
-            results: dict[str, Result] = {}
-            for key in keys:
-                if row := database.execute("SELECT reply, states FROM completions WHERE key = ?", (key,)).fetchone():
-                    results[key] = self._decode(*row)
-            missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in results}
-            if missing:
-                # An answer's states are kept for every layer, since a later fit may choose any.
-                whole = [replace(r, layers=() if r.temperature else self.layers) for r in missing.values()]
-                fresh = dict(zip(missing, self._model.complete(whole), strict=True))
-                rows = [(key, *self._encode(got)) for key, got in fresh.items() if isinstance(got, Completion)]
-                with database:
-                    database.executemany("INSERT OR REPLACE INTO completions VALUES (?, ?, ?)", rows)
-                results |= fresh
         return [results[key] for key in keys]
 
-    def _key(self, request: Request) -> str:
-        parts = [self.identity, request.prompt, request.text, float(request.temperature), request.seed]
-        return hashlib.sha256(json.dumps([*parts, request.max_tokens]).encode()).hexdigest()
+    def _fetch(self, requests: list[Request]) -> list[Result]:
+        saved: set[Request] = set()
 
-    def _encode(self, completion: Completion) -> tuple[str, bytes]:
+        def save(finished: Iterable[tuple[Request, Result]]) -> None:
+            fresh = {request: got for request, got in finished if isinstance(got, Completion) and request not in saved}
+            self._store.put({self._key(request): self._encode(got) for request, got in fresh.items()})
+            saved.update(fresh)
+
+        # An answer's states are kept for every layer, since a later fit may choose any.
+        whole = [request if request.temperature else replace(request, layers=self.layers) for request in requests]
+        try:
+            with replace(current_scope(), on_results=save).active():
+                results = self.model.complete(whole)
+        except GuardrailError:
+            raise
+        except Exception as error:
+            return [ModelError(f"{type(error).__name__}: {error}")] * len(requests)
+        save(zip(whole, results, strict=True))
+        return results
+
+    def _key(self, request: Request) -> str:
+        rest = json.dumps([request.text, float(request.temperature), request.seed, request.max_tokens])
+        digest = self._digest(request.prompt).copy()
+        digest.update(f", {rest[1:]}".encode())
+        return digest.hexdigest()
+
+    def _prompt_digest(self, prompt: Prompt) -> "hashlib._Hash":
+        """The key is the digest of one JSON list, whose long opening a prompt's samples share."""
+        return hashlib.sha256(json.dumps([self.identity, prompt])[:-1].encode())
+
+    def _encode(self, completion: Completion) -> Entry:
         reply = json.dumps(
             [completion.text, completion.logprobs, astuple(completion.usage), completion.own_temperature]
         )

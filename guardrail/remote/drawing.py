@@ -1,7 +1,7 @@
 """Drawing a batch of completions from a server, in as few calls as it allows."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -33,18 +33,23 @@ class Drawing:
         self._usage: dict[Request, Usage] = defaultdict(Usage)
 
     async def results(self, requests: Sequence[Request]) -> list[Result]:
-        alike = [replace(request, seed=0) for request in requests]
-        counts = Counter(alike)
-        groups = await _together(self._group(request, count) for request, count in counts.items())
-        drawn = {request: iter(group) for request, group in zip(counts, groups, strict=True)}
-        return [next(drawn[request]) for request in alike]
+        alike = defaultdict(list)
+        for request in requests:
+            alike[replace(request, seed=0)].append(request)
+        groups = await _together(self._group(request, members) for request, members in alike.items())
+        drawn = {request: iter(group) for request, group in zip(alike, groups, strict=True)}
+        return [next(drawn[replace(request, seed=0)]) for request in requests]
 
-    async def _group(self, request: Request, count: int) -> list[Result]:
-        """`count` results for one prompt. The first bears the cost of them all."""
-        first, *rest = await (self._samples if request.temperature else self._draw)(request, count)
-        if isinstance(first, Completion):
-            return [replace(first, usage=self._usage[request]), *rest]
-        return [type(first)(str(first), self._usage[request]), *rest]
+    async def _group(self, request: Request, members: list[Request]) -> list[Result]:
+        """The results for one prompt. The first bears the cost of them all."""
+        first, *rest = await (self._samples if request.temperature else self._draw)(request, len(members))
+        usage = self._usage[request]
+        results = [
+            replace(first, usage=usage) if isinstance(first, Completion) else type(first)(str(first), usage),
+            *rest,
+        ]
+        self._scope.on_results(zip(members, results, strict=True))
+        return results
 
     async def _samples(self, request: Request, count: int) -> list[Result]:
         dialect, was_forced = self._dialect, self._dialect.force_sampling

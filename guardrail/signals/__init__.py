@@ -35,6 +35,10 @@ def number(name: str) -> Number:
     return _signal(name).numbers[name]
 
 
+def signal_names() -> list[str]:
+    return sorted(_registry())
+
+
 def floors(numbers: Mapping[str, float]) -> dict[str, float]:
     """The least risk that each number allows."""
     return {name: number(name).floor * min(value, 1) for name, value in numbers.items() if name in _registry()}
@@ -52,7 +56,7 @@ def measure(names: Iterable[str], evidence: Evidence, probes: Probes) -> dict[st
 
 def _signal(name: str) -> Signal:
     if name not in _registry():
-        raise UsageError(f"There is no signal named {name!r}. Choose from: {', '.join(sorted(_registry()))}.")
+        raise UsageError(f"There is no signal named {name!r}. Choose from: {', '.join(signal_names())}.")
     return _registry()[name]
 
 

@@ -73,12 +73,15 @@ class Statement:
             return 1.0
         return brief._share_in(full)
 
+    def has_other_quantity(self, other: "Statement") -> bool:
+        """Whether each has a number, or a unit of one kind, that the other lacks."""
+        ours, theirs = unmatched(self._new_figures, other._figures), unmatched(other._new_figures, self._figures)
+        return bool(ours and theirs) or units.differ(self._units, other._units)
+
     def _contradicts(self, other: "Statement") -> bool:
-        if unmatched(self._new_figures, other._figures) and unmatched(other._new_figures, self._figures):
+        if self.has_other_quantity(other):
             return True
         if self.is_prose and self._new_names - other._known and other._new_names - self._known:
-            return True
-        if units.differ(self._units, other._units):
             return True
         if self._affirms is None or other._affirms is None:
             return bool(self._choice and other._choice and self._choice != other._choice)

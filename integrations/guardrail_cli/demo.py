@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from guardrail import UsageError, Verdict
-from guardrail_cli.models import load_model
+from guardrail_calibration.models import load_model
 from guardrail_cli.retrieval import FolderRetriever
 from guardrail_cli.terminal import plain, progress
 from guardrail_langchain import ChatLocal, guard, short_answer_prompt

@@ -18,5 +18,17 @@ def plain(text: str, style: str = "") -> Text:
     return Text(regex.sub(r"(?!\n)\p{Cc}", " ", text), style)
 
 
-def progress(rows: Iterable[T], phase: str, total: int) -> Iterable[T]:
-    return track(rows, phase, total, console=Console(stderr=True), disable=not messages.is_terminal)
+def progress(results: Iterable[T], phase: str, total: int) -> Iterable[T]:
+    return track(results, phase, total, console=Console(stderr=True), disable=not messages.is_terminal)
+
+
+class Terminal:
+    """Shows how a run goes on the error stream, and its result on the output."""
+
+    progress = staticmethod(progress)
+
+    def note(self, message: str) -> None:
+        messages.print(plain(message))
+
+    def conclude(self, summary: str) -> None:
+        print(plain(summary))

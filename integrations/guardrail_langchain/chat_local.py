@@ -1,6 +1,7 @@
 """A local model as a LangChain chat model."""
 
 import secrets
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -50,7 +51,8 @@ class ChatLocal(BaseChatModel):
         settings = {"temperature": self.temperature, "max_tokens": self.max_tokens}
         if unknown := [*(overrides.keys() - settings.keys()), *(["stop"] if stop else [])]:
             raise UsageError(f"ChatLocal takes temperature and max_tokens, but not {', '.join(unknown)}.")
-        request = Request(to_prompt(messages), seed=secrets.randbits(63), **{**settings, **overrides})
+        request = Request(to_prompt(messages), **{**settings, **overrides})
+        request = replace(request, seed=secrets.randbits(63)) if request.temperature else request
         (reply,) = self.engine.complete([request])
         if isinstance(reply, ModelError):
             raise reply

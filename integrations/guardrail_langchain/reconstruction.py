@@ -17,7 +17,7 @@ from guardrail_langchain.recorder import ModelCall, Recorder
 from guardrail_langchain.selectors import Selectors, select
 from guardrail_langchain.templates import template_of
 
-_QUESTION_KEYS = ("question", "input", "query")
+QUESTION_KEYS = ("question", "input", "query")
 _HISTORY_KEYS = ("chat_history", "history")
 
 
@@ -112,7 +112,7 @@ class _Reconstruction:
         else:
             places = [place for place in (self._input, variables) if isinstance(place, dict)]
             turns = self._input.get("messages") if isinstance(self._input, dict) else self._input
-            given = [turns, *(place.get(key) for place in places for key in _QUESTION_KEYS)]
+            given = [turns, *(place.get(key) for place in places for key in QUESTION_KEYS)]
         asked = list(filter(None, map(_last_asked, given)))
         sent = "\n".join(message.content for message in call.prompt) if call else ""
         # A follow-up may have been rewritten to stand alone, and then only the rewritten one was sent.

@@ -45,7 +45,7 @@ class GuardedChain(Runnable[Any, Any]):
     """If it can withhold, its streams yield once, when the verdict is in. If it only flags, they are the chain's."""
 
     def __init__(self, chain: Runnable[Any, Any], enforcer: Enforcer, include_verdict: bool) -> None:
-        self.chain, self._enforcer, self._include_verdict = chain, enforcer, include_verdict
+        self.chain, self.enforcer, self._include_verdict = chain, enforcer, include_verdict
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
         return self.chain.get_input_schema(config)
@@ -69,10 +69,10 @@ class GuardedChain(Runnable[Any, Any]):
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[Any]:
         def items(inputs: Iterator[Any], run_manager: object, config: RunnableConfig) -> Iterator[Any]:
-            if self._enforcer.guard.can_withhold:
+            if self.enforcer.guard.can_withhold:
                 yield from self._whole(next(inputs), config, kwargs)
                 return
-            run = Run(self._enforcer, next(inputs), config)
+            run = Run(self.enforcer, next(inputs), config)
             with closing(self.chain.stream(input, run.inner_config, **kwargs)) as chunks:  # type: ignore[type-var]
                 while (chunk := run.call(partial(next, chunks, _END))) is not _END:
                     yield self._chunk(chunk)
@@ -85,10 +85,10 @@ class GuardedChain(Runnable[Any, Any]):
             yield input
 
         async def items(inputs: AsyncIterator[Any], run_manager: object, config: RunnableConfig) -> AsyncIterator[Any]:
-            if self._enforcer.guard.can_withhold:
+            if self.enforcer.guard.can_withhold:
                 last = await self._awhole(await anext(inputs), config, kwargs)
             else:
-                run = Run(self._enforcer, await anext(inputs), config)
+                run = Run(self.enforcer, await anext(inputs), config)
                 async with aclosing(self.chain.astream(input, run.inner_config, **kwargs)) as chunks:  # type: ignore[type-var]
                     while True:
                         with run.scope.active():
@@ -104,13 +104,13 @@ class GuardedChain(Runnable[Any, Any]):
             yield item
 
     def _whole(self, input: Any, config: RunnableConfig, options: dict[str, Any]) -> list[Any]:
-        run = Run(self._enforcer, input, config)
+        run = Run(self.enforcer, input, config)
         output = run.call(partial(self.chain.invoke, input, run.inner_config, **_for_invoke(options)))
         verdict = run.judge(output)
         return self._items(run.respond(output, verdict), verdict, options)
 
     async def _awhole(self, input: Any, config: RunnableConfig, options: dict[str, Any]) -> list[Any]:
-        run = Run(self._enforcer, input, config)
+        run = Run(self.enforcer, input, config)
         output = await run.acall(partial(self.chain.ainvoke, input, run.inner_config, **_for_invoke(options)))
         verdict = await run.ajudge(output)
         return self._items(await run.arespond(output, verdict), verdict, options)
@@ -118,7 +118,7 @@ class GuardedChain(Runnable[Any, Any]):
     def _items(self, output: Any, verdict: Verdict, options: dict[str, Any]) -> list[Any]:
         items = [output]
         if options.get("stream_mode"):
-            text = self._enforcer.abstention if verdict.withheld else verdict.response
+            text = self.enforcer.abstention if verdict.withheld else verdict.response
             items = output_items(output, text, options) + verdict_items(verdict, options)
         return [{"output": item, "verdict": verdict} for item in items] if self._include_verdict else items
 

@@ -84,7 +84,10 @@ class _Sampler(RemoteModel):
     @cached_property
     def identity(self) -> str:
         address = getattr(self._llm, "openai_api_base", None) or getattr(self._llm, "base_url", None)
-        return f"{self.name} {address} {sorted({**self._llm._identifying_params, **self._bound}.items())}"
+        described = (
+            self._llm._get_llm_string() if isinstance(self._llm, BaseChatModel) else self._llm._identifying_params
+        )
+        return f"{self.name} {address} {described} {sorted(self._bound.items())}"
 
     def send(self, call: Call) -> Reply:
         return self._reply(self._copy(call).generate([self._input(call)], **self._arguments(call)))

@@ -1,0 +1,94 @@
+"""Running a workbench's jobs over many rows: in batches, with progress, here or on Ray."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, Protocol, TypeVar
+
+from guardrail.errors import UsageError
+from guardrail.evidence import Asking
+from guardrail.remote.model import RemoteModel
+from guardrail_calibration.rows import Row
+from guardrail_calibration.workbench import Setup, Workbench
+
+T = TypeVar("T")
+Job = Callable[..., list[T]]
+"""A method of `Workbench` that takes a batch first, and gives one result for each of its items."""
+
+_BATCH = 16
+
+
+class Watcher(Protocol):
+    """Is told how a run goes."""
+
+    def note(self, message: str) -> None: ...
+
+    def progress(self, results: Iterable[T], phase: str, total: int) -> Iterable[T]: ...
+
+    def conclude(self, summary: str) -> None: ...
+
+
+class _Logger:
+    note = conclude = staticmethod(logging.getLogger("guardrail").info)
+
+    def progress(self, results: Iterable[T], phase: str, total: int) -> Iterable[T]:
+        return results
+
+
+class Runner:
+    def __init__(self, setup: Setup, ray: str | None = None, watcher: Watcher | None = None) -> None:
+        if ray and not all(isinstance(part, str | None) for part in (setup.model, setup.chain, setup.judge)):
+            raise UsageError('On Ray each worker loads its own models, so give them by name, as in "openai:NAME".')
+        self.bench, self.watcher = Workbench(setup), watcher or _Logger()
+        self._setup, self._ray = setup, ray
+
+    def map(self, phase: str, job: Job[T], items: Iterable[Any], total: int, *arguments: Any) -> Iterator[T]:
+        return iter(self.watcher.progress(self._results(job, items, *arguments), phase, total) if total else ())
+
+    def _results(self, job: Job[T], items: Iterable[Any], *arguments: Any) -> Iterator[T]:
+        if self._ray:
+            from guardrail_calibration.cluster import map_on_ray
+
+            is_local = bool(self.bench.model.layers)
+            return chain.from_iterable(map_on_ray(self._ray, self._setup, is_local, job, batches(items), arguments))
+        return chain.from_iterable(job(self.bench, batch, *arguments) for batch in batches(items))
+
+    def answered(self, rows: Iterable[Row], total: int) -> Iterable[Row]:
+        """The rows as the chain answers them, if there is one."""
+        if not self.bench.chain:
+            return rows
+        self._note_if_paid(
+            f"The chain runs on {total:,} questions. Then samples take up to {total * 10:,} calls, or {total:,} if the "
+            "server takes `n`. A call that is stored already is not made again."
+        )
+        return list(self.map("Answering", Workbench.answer, rows, total))
+
+    def label(self, cases: Sequence[tuple[Row, str]]) -> list[bool]:
+        if not self.bench.judge:
+            return self.bench.label(cases)
+        return list(self.map("Judging", Workbench.label, cases, len(cases)))
+
+    def note_calls(self, policies: Iterable[Asking[Any]], to_judge: int = 0) -> None:
+        """Say what a run will cost, from the first requests of each row that the store lacks."""
+        model, judge = self.bench.model, self.bench.judge
+        if judge and isinstance(judge.model, RemoteModel) and to_judge:
+            self.watcher.note(f"The judge takes up to {to_judge:,} calls to {judge.name}, less those that are stored.")
+        most = fewest = 0
+        for batch in batches(policies) if isinstance(model.model, RemoteModel) else ():
+            missing = model.lacks([request for policy in batch for request in next(policy, [])])
+            most, fewest = most + len(missing), fewest + len({(one.prompt, one.temperature) for one in missing})
+        self._note_if_paid(
+            f"This takes {most:,} calls to {model.name}, or {fewest:,} if it takes `n`, "
+            "and up to 10 to test that it samples."
+            if most
+            else f"Every reply of {model.name} is stored already, so it is not called."
+        )
+
+    def _note_if_paid(self, message: str) -> None:
+        if isinstance(self.bench.model.model, RemoteModel):
+            self.watcher.note(message)
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, _BATCH)), [])

@@ -1,0 +1,36 @@
+"""`score`: a verdict for each row of a file, in order, with only a batch of them in memory."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from guardrail import Profile, Verdict
+from guardrail.policy import examine
+from guardrail.rules import Rules
+from guardrail_calibration.readers import Source, iter_rows
+from guardrail_calibration.runner import Runner, Watcher
+from guardrail_calibration.store import Folder
+from guardrail_calibration.workbench import Setup, Workbench
+
+
+def score(
+    data: Source,
+    model: Any = None,
+    *,
+    profile: Profile | Source | None = None,
+    chain: Any = None,
+    input_key: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    store: Folder = None,
+    ray: str | None = None,
+    watcher: Watcher | None = None,
+) -> Iterator[tuple[str | int, Verdict]]:
+    """Each row's id and verdict. A row with no response gets one first. The arguments are those of `calibrate`."""
+    read = partial(iter_rows, data, columns, needs_contexts=chain is None)
+    ids = [row.id for row in read()]  # which also finds a bad row before any model is called
+    runner = Runner(Setup(model, chain, input_key, None, store), ray, watcher)
+    rules = Rules(runner.bench.model, profile)
+    answered = list(runner.answered(read(), len(ids))) if chain is not None else None
+    runner.note_calls(examine(row.exchange, rules) for row in answered or read())
+    own = None if rules.is_shipped else rules.profile
+    return zip(ids, runner.map("Scoring", Workbench.score, answered or read(), len(ids), own), strict=True)
