@@ -32,6 +32,8 @@ class Exchange:
     """The model that wrote `answer`, where it is known."""
     temperature: float | None = 0.0
     """The temperature at which it wrote; None where that is the provider's choice."""
+    settings: str | None = None
+    """Its other settings, where a chain's call showed them."""
     problem: str | None = None
     """Why this exchange cannot be checked, if it cannot."""
     exemption: str | None = None

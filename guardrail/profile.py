@@ -28,6 +28,8 @@ class Provenance(Schema):
     """Of the samples."""
     answer_temperature: float | None = 0.0
     """Of the answers; None where that was the provider's choice."""
+    answer_settings: str | None = None
+    """Those of the chain's answering call."""
     quirks: list[Quirk] = []
     """How the provider's samples differed from what was asked for."""
     given_answers: bool = False
@@ -39,8 +41,8 @@ class Provenance(Schema):
     """A digest of the rows."""
     fit_groups: list[str] = []
     """Digests of the groups that the scorer was fitted on. They can never certify it."""
-    certify_groups: list[str] = []
-    """And of those that chose the threshold. They can never test it."""
+    questions: list[str] = []
+    """Digests of the questions that fitted or certified. They can never test the profile."""
 
 
 class Guarantee(Schema):

@@ -70,6 +70,7 @@ class Rules:
             "the prompt template differs": exchange.template == fitted.template,
             f"the answer was written by {exchange.writer}": exchange.writer in (None, fitted.writer or fitted.model),
             "the answer was written at another temperature": exchange.temperature == fitted.answer_temperature,
+            "the answer was written with other settings": fitted.answer_settings in (None, exchange.settings),
             "the provider samples at another temperature": "own temperature" not in changed,
             "the provider's log-probabilities have come or gone": not (weighs_logprobs and changed),
             "it was certified on given answers": not fitted.given_answers or exchange.answer is not None,

@@ -62,7 +62,7 @@ class JsonlSink(Sink):
                 "prompt": [message._asdict() for message in exchange.prompt],
                 **{
                     name: getattr(exchange, name)
-                    for name in ("template", "writer", "temperature", "documents", "problem", "exemption")
+                    for name in ("template", "writer", "settings", "temperature", "documents", "problem", "exemption")
                 },
             }
         self._append(json.dumps(line, ensure_ascii=False) + "\n")

@@ -33,3 +33,15 @@ def test_load():
     report = run("load.py", "--requests=100", "--at-once=20", "--timeout=6")
     assert "100 with their own verdict" in report
     assert " 0 passed unchecked, 0 passed against their samples" in report
+
+
+def test_labels():
+    assert "| 1,000 | " in run("labels.py", "--runs=5")
+
+
+def test_claims(public_data):
+    assert "invented_names: " in run("claims.py", public_data / "ragtruth/qa.jsonl")
+
+
+def test_scale(squad):
+    assert "50 rows: " in run("scale.py", squad, 50)

@@ -20,7 +20,7 @@ from guardrail_calibration import NotCertifiedError, calibrate, evaluate, read_r
 from guardrail_calibration.labels import is_correct
 from guardrail_calibration.rows import Row
 from guardrail_langchain import GuardrailMiddleware, guard
-from shapes import SHAPES, agent, script
+from shapes import SHAPES, agent, rag, script
 
 APP = """
 from langchain_core.output_parsers import StrOutputParser
@@ -132,6 +132,25 @@ def test_every_shape_of_chain_can_be_calibrated(llm, server, shape):
     assert (calibrate(rows, chain=guard(build(llm), llm=llm), max_error=0.6), server.requests) == (profile, [])
 
 
+def test_a_chain_with_an_async_step_and_settings_of_its_own(llm, server):
+    async def retrieve(question):
+        return CONTEXT
+
+    rows = [Row(question=f"{n}?", contexts=(), id=n, group=str(n), references=("Rhine",)) for n in range(4)]
+    profile = calibrate(rows, chain=rag(llm.bind(stop=["."]), retrieve), max_error=0.6)
+    options = {"llm": llm, "profile": profile, "include_verdict": True}
+    assert guard(rag(llm.bind(stop=["."])), **options).invoke(QUESTION)["verdict"].calibrated
+    with pytest.warns(UncalibratedWarning, match="other settings"):
+        guard(rag(llm), **options).invoke(QUESTION)
+
+
+def test_new_questions_on_known_passages_test_the_bound(tmp_path):
+    data, model = given(tmp_path, [True] * 30)
+    profile = calibrate(data, model)
+    data.write_text(data.read_text().replace("?", "??").replace("true", "false"))
+    assert evaluate(data, model, profile=profile).bound == "broken"
+
+
 def test_a_chain_that_cannot_be_run_or_followed_is_named(llm, server):
     script(server, "the Rhine")
     rows = [Row(question=QUESTION, contexts=(), id=n, group=str(n), references=("Rhine",)) for n in range(4)]
@@ -154,6 +173,12 @@ def test_a_chain_that_cannot_be_run_or_followed_is_named(llm, server):
         ("Rhine", "Bonn lies on the Rhine.", True),
         ("It is the Rhine.", "The Rhine flows through Bonn.", True),
         ("The Elbe flows through Bonn.", "The Rhine flows through Bonn.", False),
+        ("Basic plan", "Premium plan", False),
+        ("Refundable", "Not refundable", False),
+        ("C#", "C++", False),
+        ("The CEO is Bob Jones.", "Alice Jones", False),
+        ("Opened items can be returned.", "Opened items cannot be returned.", False),
+        ("It was not finished until 1874.", "1874", True),
         ("60 days", "30 days", False),
         ("30 weeks", "30 days", False),
         ("莱茵河", "是莱茵河", True),
@@ -169,7 +194,7 @@ def test_matching_suits_sentences_and_spans(answer, reference, is_right):
 
 def test_a_judge_labels_with_references_or_without(api, server, quiz, tmp_path):
     server.most_choices = 10
-    judge = ScriptedModel({'"answer": "item': "Correct.", '"answer": "guess': "INCORRECT"})
+    judge = ScriptedModel({'"answer": "item': "That is correct.", '"answer": "guess': "Correct is item, so INCORRECT"})
     bare = write_rows(
         tmp_path / "bare.jsonl", [{"question": row.question, "contexts": row.contexts} for row in read_rows(quiz)]
     )
@@ -204,6 +229,7 @@ def given(tmp_path, labels):
     ("labels", "cause"),
     [
         ([True] * 20, r"too few: with no wrong answer at all, it takes 22.*lowest error .* About \d+ more"),
+        ([True] * 3, r"About \d+ more"),
         ([False] * 50, "Not one scored answer is labelled right.*no error rate at all"),
         ([True, True, False] * 30, "same risk.*More labels are unlikely"),
     ],

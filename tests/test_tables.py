@@ -39,7 +39,7 @@ def text(grid, encoding="utf-8", **dialect):
     return file.getvalue().encode(encoding)
 
 
-def xlsx(*grids, formats=()):
+def xlsx(*grids, formats=(), merged=()):
     workbook, file = openpyxl.Workbook(), io.BytesIO()
     workbook.remove(workbook.active)
     for grid in grids:
@@ -48,6 +48,8 @@ def xlsx(*grids, formats=()):
             sheet.append([cell if cell != "" else None for cell in row])
     for cell, format in formats:
         sheet[cell].number_format = format
+    for area in merged:
+        sheet.merge_cells(area)
     workbook.save(file)
     return file.getvalue()
 
@@ -82,6 +84,9 @@ FORMATS = {
 RECORD_FORMATS = {
     "JSON": lambda records: json.dumps(records, indent=1).encode("utf-8-sig"),
     "JSON Lines": lambda records: "\r\n\r\n".join(map(json.dumps, records)).encode(),
+    "JSON by column": lambda records: json.dumps(
+        {name: [row[name] for row in records] for name in records[0]}
+    ).encode(),
     "Parquet": parquet,
 }
 RENAMED = {
@@ -124,10 +129,27 @@ def test_a_list_comes_back_however_it_was_written(texts):
 
 
 def test_a_cell_is_read_as_the_sheet_shows_it():
-    values = [7, 1.1, 0.25, 12500, 1874, 0.1 + 0.2, datetime.date(2024, 3, 15), True]
-    formats = [("C2", "000"), ("C3", "0.00"), ("C4", "0%"), ("C5", '"$"#,##0')]
+    values = [7, 1.1, 0.25, 12500, 1874, 0.1 + 0.2, datetime.date(2024, 3, 15), True, 1.25, 0.000012]
+    formats = [("C2", "000"), ("C3", "0.00"), ("C4", "0%"), ("C5", '"$"#,##0'), ("C8", "dd/mm/yy")]
+    formats += [("C10", "0.0#"), ("C11", "0.00E+00")]
     rows = read(xlsx([HEADER[:3], *(["What?", "x", value] for value in values)], formats=formats))
-    assert [row[2][0] for row in rows] == ["007", "1.10", "25%", "$12,500", "1874", "0.3", "March 15, 2024", "TRUE"]
+    assert [row[2][0] for row in rows] == [
+        "007",
+        "1.10",
+        "25%",
+        "$12,500",
+        "1874",
+        "0.3",
+        "March 15, 2024",
+        "TRUE",
+        "1.25",
+        "1.2e-05",
+    ]
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows():
+    rows = read(xlsx([HEADER[:2], ["Who?", "Eva won."], ["When?"], ["Why?"]], merged=["B2:B3"]))
+    assert [row[1] for row in rows] == [("Eva won.",), ("Eva won.",), ()]
 
 
 def test_columns_by_choice_and_questions_alone():

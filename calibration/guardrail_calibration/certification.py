@@ -70,7 +70,7 @@ def _causes(outcomes: Outcomes, max_error: float, confidence: float) -> list[str
     unscored = Counter(outcome.reason for outcome in outcomes if outcome.risk is None)
     fewest = math.ceil(math.log(1 - confidence) / math.log1p(-max_error))
     causes = []
-    if 2 * unscored.total() > len(outcomes):
+    if 5 * unscored.total() > len(outcomes):
         causes.append(
             f"{unscored.total()} of them could not be scored, most for this reason: {unscored.most_common(1)[0][0]}"
         )
@@ -88,6 +88,7 @@ def _more_labels(outcomes: Outcomes, max_error: float, confidence: float) -> int
     _, passed, wrong = risk_coverage(outcomes.risks, outcomes.correct)
     usable = passed >= _LEAST_COVERAGE * len(outcomes)
     coverage, error = passed[usable] / len(outcomes), (wrong[usable] + 0.5) / (passed[usable] + 1)
+    error *= wrong.any()  # with no wrong answer at all, there is no rate to allow for
     rows = max(1.2 * len(outcomes), 10)
     while rows < 10**6:
         would_pass = np.floor(rows * coverage)

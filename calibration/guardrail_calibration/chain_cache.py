@@ -24,6 +24,7 @@ class StoredReplies(BaseCache):
     def __init__(self, store: Store, model: str) -> None:
         self._store, self._model, self._theirs = store, model, get_llm_cache()
         self._is_ours = ContextVar("guardrail_calibrating", default=False)
+        self.was_asked = False
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -38,6 +39,7 @@ class StoredReplies(BaseCache):
     def lookup(self, prompt: str, llm_string: str) -> Sequence[Generation] | None:
         if not self._is_ours.get():
             return self._theirs.lookup(prompt, llm_string) if self._theirs else None
+        self.was_asked = True
         for reply, _ in self._store.get([self._key(prompt, llm_string)]).values():
             return [
                 Generation(text=item)

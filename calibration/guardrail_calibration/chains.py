@@ -1,5 +1,8 @@
 """Answering rows with the user's own chain."""
 
+import asyncio
+import logging
+import os
 import uuid
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -12,6 +15,7 @@ from langchain_core.runnables.config import ContextThreadPoolExecutor
 
 from guardrail.errors import GuardrailError, UsageError
 from guardrail.remote.faults import explain
+from guardrail.remote.model import background_loop
 from guardrail_calibration.chain_cache import StoredReplies
 from guardrail_calibration.models import load_attribute
 from guardrail_calibration.rows import Origin, Row
@@ -42,17 +46,24 @@ class UserChain:
             self.llm = self.llm if any(part is models[0] for part in parts_of(self.llm)) else models[0]
         self._chain, self._keys = chain, _input_keys(chain)
         usual = (key for key in (self._selectors.question_from, *QUESTION_KEYS, "messages") if key in self._keys)
+        self._has_warned = False
         self._question_key = input_key or next(usual, None)
 
     def answer(self, rows: Sequence[Row], store: Store, model: str) -> list[Row]:
         """Each row with the chain's contexts and response. Retrieval runs afresh, and a model only on a new prompt."""
-        with StoredReplies(store, model).in_use(), ContextThreadPoolExecutor(_AT_ONCE) as pool:
+        cache = StoredReplies(store, model)
+        with cache.in_use(), ContextThreadPoolExecutor(_AT_ONCE) as pool:
             answered = list(pool.map(self._answer, rows))
         problems = [row.origin.problem for row in answered if row.origin and row.origin.problem]
         if len(problems) == len(rows) > 2:
             raise UsageError(
                 f"The guard cannot follow this chain: {problems[0]}. "
                 "Selectors go in guard(chain, ...), which may be the chain that you name."
+            )
+        if not cache.was_asked and not self._has_warned:
+            self._has_warned = True
+            logging.getLogger("guardrail").warning(
+                "The chain streams its answers or has a cache setting of its own, so another run pays for them again."
             )
         return answered
 
@@ -63,23 +74,9 @@ class UserChain:
             "configurable": {"thread_id": conversation, "session_id": conversation},
         }
         try:
-            output = self._chain.invoke(input, config)
+            output = self._invoke(input, config)
         except Exception as error:
-            cause = (
-                explain(error, "the chain's model")
-                if hasattr(error, "status_code")
-                else f"{type(error).__name__}: {error}"
-            )
-            sent = f"under the key {self._question_key!r}" if self._question_key else "as a string"
-            hint = (
-                f" The question went in {sent}; --input-key changes that."
-                if isinstance(error, LookupError | TypeError)
-                else ""
-            )
-            kind = UsageError if hint or isinstance(cause, UsageError) else GuardrailError
-            raise kind(
-                f"The chain failed on {row.place}: {str(cause).rstrip('.')}.{hint} The work so far is saved."
-            ) from error
+            raise self._failure(error, row) from error
         if record.is_guarded:
             raise UsageError(
                 "This chain has a guard inside it, which would hide its answers. Name it without that guard."
@@ -94,6 +91,28 @@ class UserChain:
             response=exchange.answer,
             correct=None,
             origin=origin,
+        )
+
+    def _invoke(self, input: Any, config: RunnableConfig) -> Any:
+        try:
+            return self._chain.invoke(input, config)
+        except TypeError as error:
+            if "synchronous" not in str(error):
+                raise
+        return asyncio.run_coroutine_threadsafe(
+            self._chain.ainvoke(input, config), background_loop(os.getpid())
+        ).result()
+
+    def _failure(self, error: Exception, row: Row) -> GuardrailError:
+        cause = explain(error, "its model") if hasattr(error, "status_code") else f"{type(error).__name__}: {error}"
+        failed = f"The chain failed on {row.place}: {str(cause).rstrip('.')}."
+        if isinstance(error, LookupError | TypeError):
+            sent = f"under the key {self._question_key!r}" if self._question_key else "as a string"
+            return UsageError(f"{failed} The question went in {sent}; --input-key changes that.")
+        return (
+            UsageError(failed)
+            if isinstance(cause, UsageError)
+            else GuardrailError(f"{failed} The work so far is saved.")
         )
 
     def _input(self, row: Row) -> Any:

@@ -15,7 +15,7 @@ from guardrail_calibration.metrics import auroc, prr
 from guardrail_calibration.outcomes import Outcome, Outcomes
 from guardrail_calibration.readers import Source
 from guardrail_calibration.report import write_report
-from guardrail_calibration.rows import Row, split
+from guardrail_calibration.rows import Row, question_digest, split
 from guardrail_calibration.runner import Runner, Watcher
 from guardrail_calibration.store import Folder
 from guardrail_calibration.workbench import Setup, Workbench
@@ -42,7 +42,7 @@ class Evaluation:
     @property
     def bound(self) -> Bound:
         wrong, passed = self.outcomes.wrong_passed, self.outcomes.passed
-        if not (self.guarantee and passed and self.are_new):
+        if not (self.guarantee and passed and self.are_new and self.calibrated):
             return "untested"
         limit, chance = self.guarantee.max_error, 1 - self.guarantee.confidence
         if wrong <= limit * passed:
@@ -72,20 +72,18 @@ class Evaluation:
         outcomes = self.outcomes
         lines = [f"On {len(outcomes):,} independent rows the guard {outcomes}.", self._conclusion()]
         if len(outcomes) < self.rows_given:
-            lines.append(
-                f"Of the {self.rows_given:,} rows given, one counts for each group that the profile has not seen."
-            )
-        if self.guarantee and not self.calibrated:
-            lines.append("These rows were not run as the profile was certified, so it promised nothing for them.")
+            lines.append(f"Of the {self.rows_given:,} rows given, one new question counts for each group.")
         return "\n".join([*lines, outcomes.describe_cost()])
 
     def _conclusion(self) -> str:
         if not self.guarantee:
             return "There is no bound to test: that takes a certified profile of your own."
-        if self.bound == "untested":
-            return "The bound is untested: " + (
-                "no answer passed." if self.are_new else "the profile was made from these very rows."
-            )
+        if not self.are_new:
+            return "The bound is untested: the profile was made from these very rows."
+        if not self.calibrated:
+            return "The bound is untested: these rows were not run as the profile was certified."
+        if not self.outcomes.passed:
+            return "The bound is untested: no answer passed."
         counts = f"{self.outcomes.wrong_passed} of {self.outcomes.passed} answers are wrong"
         return f"{counts}. The bound of {self.guarantee.max_error * 100:g}% {_MEANINGS[self.bound]}."
 
@@ -105,16 +103,17 @@ def evaluate(
     ray: str | None = None,
     watcher: Watcher | None = None,
 ) -> Evaluation:
-    """Test a profile on one random row of each group that it has not seen. The arguments are those of `calibrate`."""
+    """Test a profile on one random row of each group, less those that it was made from. Arguments as in `calibrate`."""
     if limit is not None and limit < 1:
         raise UsageError("`limit` must be at least 1.")
     given = labelled_rows(data, columns, has_chain=chain is not None, has_judge=judge is not None)
     runner = Runner(Setup(model, chain, input_key, judge, store), ray, watcher)
     rules = Rules(runner.bench.model, profile)
     own, fitted = None if rules.is_shipped else rules.profile, rules.profile.fitted_with
-    seen = {*fitted.fit_groups, *fitted.certify_groups}
-    new = [row for row in given if row.group not in seen]
+    seen = {*fitted.fit_groups, *fitted.questions}
+    new = [row for row in given if seen.isdisjoint([row.group, question_digest(row)])]
     rows = split(new or given, 0)[1][:limit]
+    runner.note_rows(given, len(rows))
     rows = list(runner.answered(rows, len(rows)))
     runner.note_calls((examine(row.exchange, rules) for row in rows), len(rows))
     verdicts = list(runner.map("Scoring", Workbench.score, rows, len(rows), own))

@@ -14,7 +14,7 @@ from guardrail.text.words import is_unspaced, word_f1, words
 from guardrail_calibration.readers import Source, read_rows
 from guardrail_calibration.rows import Row
 
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation.translate(dict.fromkeys(b"+#")))
 
 
 def is_correct(row: Row, answer: str) -> bool:
@@ -60,16 +60,15 @@ def _has_label(row: Row) -> bool:
 
 def _matches(answer: Statement, reference: Statement) -> bool:
     if answer.is_prose or reference.is_prose:
-        return reference.similarity(answer) >= 0.5
-    # "30 days" has half the words of "60 days", and of "30 weeks".
-    return (
-        not answer.has_other_quantity(reference)
-        and word_f1(_squad_tokens(answer.text), _squad_tokens(reference.text)) >= 0.5
-    )
+        return reference.agrees_with(answer)
+    # Half the words are too few where the rest are others, as in "Basic plan" and "Premium plan".
+    f1 = word_f1(_squad_tokens(answer.text), _squad_tokens(reference.text))
+    ours, theirs = set(answer.words), set(reference.words)
+    return not reference.conflicts_with(answer) and (f1 > 0.5 or (f1 == 0.5 and (ours <= theirs or theirs <= ours)))
 
 
 def _squad_tokens(text: str) -> list[str]:
-    """SQuAD's own rule, so that figures compare with published ones. An answer that it would erase stays whole."""
+    """As SQuAD's own script splits them. An answer that it would erase stays whole."""
     if is_unspaced(text):
         return words(text)
     text = unicodedata.normalize("NFC", text).lower()

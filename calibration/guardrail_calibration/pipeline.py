@@ -15,7 +15,7 @@ from guardrail_calibration.observations import observe
 from guardrail_calibration.outcomes import Outcome, Outcomes
 from guardrail_calibration.readers import Source
 from guardrail_calibration.report import write_report
-from guardrail_calibration.rows import Row, common_origin, split
+from guardrail_calibration.rows import Row, common_origin, question_digest, split
 from guardrail_calibration.runner import Runner, Watcher
 from guardrail_calibration.scorers import TEMPERATURE, ScorerFitter, Scorers
 from guardrail_calibration.store import Folder
@@ -77,6 +77,8 @@ def calibrate(
         seen = fitter.fit([], must_fit=False).fit_groups
         certifying = [row for row in certifying if row.group not in seen]
     certifying = certifying[: limit and limit - len(fitting)]
+    questions = sorted({question_digest(row) for row in (*fitting, *certifying)})
+    runner.note_rows(rows, len(fitting) + len(certifying))
 
     answered = list(runner.answered([*fitting, *certifying], len(fitting) + len(certifying)))
     fitting, certifying = (
@@ -94,7 +96,7 @@ def calibrate(
         raise UsageError("No row is left to certify on: all are in groups that the scorer was fitted with.")
 
     # The risks come from the policy that the guard runs, so what is certified is what is served.
-    draft = _draft(runner.bench, scorers, fitting, certifying, degrade)
+    draft = _draft(runner.bench, scorers, fitting, certifying, questions, degrade)
     findings = list(runner.map("Certifying", Workbench.examine, certifying, len(certifying), draft))
     labels = runner.label([(row, finding.response) for row, finding in zip(certifying, findings, strict=True)])
     outcomes = Outcomes(map(Outcome.of, certifying, findings, labels))
@@ -103,7 +105,10 @@ def calibrate(
     threshold = guarantee.threshold if guarantee else best_threshold(outcomes, max_error)
     served = outcomes.at(threshold or 0.0)
     if guarantee:
-        summary = [f"The guard {guarantee}.", f"Certified on {guarantee.rows:,} independent rows."]
+        summary = [
+            f"The guard {guarantee}.",
+            f"Certified on {guarantee.rows:,} independent rows, by {draft.fitted_with.labeller}.",
+        ]
     else:
         summary = [str(result), f"With the best threshold, which is not certified, on these rows the guard {served}."]
     summary.append(served.describe_cost())
@@ -128,7 +133,9 @@ def _divide(
     return split(rows, 0) if too_few and fit_rows is None and not must_fit else (fitting, rest)
 
 
-def _draft(bench: Workbench, scorers: Scorers, fitting: list[Row], certifying: list[Row], degraded: float) -> Profile:
+def _draft(
+    bench: Workbench, scorers: Scorers, fitting: list[Row], certifying: list[Row], questions: list[str], degraded: float
+) -> Profile:
     rows = [*fitting, *certifying]
     origin = common_origin(rows)
     contents = [(row.question, row.contexts, row.history, row.references, row.response, row.correct) for row in rows]
@@ -139,12 +146,13 @@ def _draft(bench: Workbench, scorers: Scorers, fitting: list[Row], certifying: l
         template=origin.template or prompts.BUILT_IN,
         temperature=TEMPERATURE,
         answer_temperature=origin.temperature,
+        answer_settings=origin.settings,
         given_answers=any(row.response is not None for row in certifying),
         labeller=name_labeller(rows, bench.judge.name if bench.judge else None),
         degraded=degraded,
         data=hashlib.sha256(ascii(contents).encode()).hexdigest()[:16],
         fit_groups=sorted(scorers.fit_groups),
-        certify_groups=sorted(row.group for row in certifying),
+        questions=questions,
     )
     return Profile(fitted_with=provenance, threshold=0.0, stages=scorers.stages, probes=scorers.probes)
 

@@ -23,6 +23,7 @@ class Origin:
     template: str | None = None
     writer: str | None = None
     temperature: float | None = 0.0
+    settings: str | None = None
     documents: int = 0
     problem: str | None = None
     exemption: str | None = None
@@ -56,13 +57,13 @@ def common_origin(rows: Iterable[Row]) -> Origin:
     """The template and temperature that the answers were written with. A guarantee is for one of each."""
     origins = (row.origin or Origin(template=BUILT_IN) for row in rows)
     ways = {
-        Origin(template=origin.template, writer=origin.writer, temperature=origin.temperature)
+        Origin(template=origin.template, writer=origin.writer, settings=origin.settings, temperature=origin.temperature)
         for origin in origins
         if origin.template
     }
     if len(ways) > 1:
         raise UsageError(
-            f"These answers were written with {len(ways)} different prompts, models or temperatures. "
+            f"These answers were written with {len(ways)} different prompts, models or settings. "
             "A profile is for one of each."
         )
     return next(iter(ways), Origin())
@@ -72,6 +73,10 @@ def group_of(texts: Iterable[str]) -> str:
     """A digest that is the same for the same passages, or the same name, in any file."""
     passages = sorted(" ".join(unicodedata.normalize("NFC", text).split()) for text in texts)
     return _digest("group", " ".join(passages))[:16]
+
+
+def question_digest(row: Row) -> str:
+    return group_of([row.question.casefold()])
 
 
 def in_part(rows: Iterable[Row], part: Part) -> list[Row]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
+from textwrap import shorten
 from typing import Any, Protocol, TypeVar
 
 from guardrail.errors import UsageError
@@ -68,6 +69,24 @@ class Runner:
             return self.bench.label(cases)
         return list(self.map("Judging", Workbench.label, cases, len(cases)))
 
+    def note_rows(self, rows: Sequence[Row], used: int) -> None:
+        """Show how the file was read, while a misread column has cost nothing."""
+        first, groups = rows[0], len({row.group for row in rows})
+        fields = {
+            "question": first.question,
+            "references": first.references,
+            "response": first.response,
+            "correct": first.correct,
+        }
+        shown = ", ".join(f"{name} {shorten(repr(value), 70)}" for name, value in fields.items() if value is not None)
+        self.watcher.note(
+            f"Read {len(rows):,} rows in {groups:,} groups, of which {used:,} are run. The first has {shown}."
+        )
+        if self.bench.chain and any(row.response is not None for row in rows):
+            self.watcher.note("The chain answers afresh, so the file's responses and their labels are not used.")
+        elif not self.bench.chain and (empty := sum(not row.contexts for row in rows)):
+            self.watcher.note(f"{empty:,} rows have no context. They count as empty retrieval, and never pass.")
+
     def note_calls(self, policies: Iterable[Asking[Any]], to_judge: int = 0) -> None:
         """Say what a run will cost, from the first requests of each row that the store lacks."""
         model, judge = self.bench.model, self.bench.judge
@@ -81,7 +100,7 @@ class Runner:
             f"This takes {most:,} calls to {model.name}, or {fewest:,} if it takes `n`, "
             "and up to 10 to test that it samples."
             if most
-            else f"Every reply of {model.name} is stored already, so it is not called."
+            else f"No samples are drawn from {model.name}: they are stored already."
         )
 
     def _note_if_paid(self, message: str) -> None:

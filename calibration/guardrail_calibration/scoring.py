@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from guardrail import Profile, Verdict
+from guardrail import Profile, UsageError, Verdict
 from guardrail.policy import examine
 from guardrail.rules import Rules
 from guardrail_calibration.readers import Source, iter_rows
@@ -30,6 +30,11 @@ def score(
     ids = [row.id for row in read()]  # which also finds a bad row before any model is called
     runner = Runner(Setup(model, chain, input_key, None, store), ray, watcher)
     rules = Rules(runner.bench.model, profile)
+    if chain is not None and any(row.response is not None for row in read()):
+        raise UsageError(
+            "The rows have responses, and the chain would write others. "
+            "Leave out --chain to judge these, or add --column response= to ignore them."
+        )
     answered = list(runner.answered(read(), len(ids))) if chain is not None else None
     runner.note_calls(examine(row.exchange, rules) for row in answered or read())
     own = None if rules.is_shipped else rules.profile

@@ -26,7 +26,7 @@ class RemoteModel(Model):
 
     def complete(self, requests: Sequence[Request]) -> list[Result]:
         drawing = Drawing(self.name, self.dialect, lambda call: asyncio.to_thread(self.send, call))
-        results = asyncio.run_coroutine_threadsafe(drawing.results(requests), _background_loop(os.getpid()))
+        results = asyncio.run_coroutine_threadsafe(drawing.results(requests), background_loop(os.getpid()))
         try:
             return results.result()
         finally:
@@ -37,7 +37,7 @@ class RemoteModel(Model):
 
 
 @cache
-def _background_loop(process: int) -> asyncio.AbstractEventLoop:
+def background_loop(process: int) -> asyncio.AbstractEventLoop:
     """Lets sync callers share the async code. A forked process gets its own, since threads do not survive a fork."""
     loop = asyncio.new_event_loop()
     loop.set_default_executor(ThreadPoolExecutor(1024, "guardrail"))

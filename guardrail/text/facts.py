@@ -73,13 +73,23 @@ class Statement:
             return 1.0
         return brief._share_in(full)
 
-    def has_other_quantity(self, other: "Statement") -> bool:
-        """Whether each has a number, or a unit of one kind, that the other lacks."""
+    def conflicts_with(self, other: "Statement") -> bool:
+        """Whether each has a number, or a unit of one kind, that the other lacks, or one denies the other."""
         ours, theirs = unmatched(self._new_figures, other._figures), unmatched(other._new_figures, self._figures)
-        return bool(ours and theirs) or units.differ(self._units, other._units)
+        is_denial = self._denies(other) or other._denies(self)
+        return bool(ours and theirs) or units.differ(self._units, other._units) or is_denial
+
+    def _denies(self, other: "Statement") -> bool:
+        """Whether this has the other's content words, with a "not" before one of them."""
+        said = normalise(self.text)
+        if _NEGATION.search(normalise(other.text)) or not (negation := _NEGATION.search(said)):
+            return False
+        denied = terms(said[negation.end() :])[:1]
+        is_only_denied = set(denied).isdisjoint(terms(said[: negation.start()]))
+        return bool(denied) and is_only_denied and denied[0] in other._new_terms and other._new_terms <= self._known
 
     def _contradicts(self, other: "Statement") -> bool:
-        if self.has_other_quantity(other):
+        if self.conflicts_with(other):
             return True
         if self.is_prose and self._new_names - other._known and other._new_names - self._known:
             return True

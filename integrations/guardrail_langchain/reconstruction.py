@@ -57,6 +57,7 @@ class _Reconstruction:
             template=template_of(call, question, contexts),
             writer=call.model,
             temperature=call.temperature,
+            settings=str(call.settings),
         )
         if is_own_words or form_of(exchange, answer) == "paragraph":
             return exchange

@@ -16,6 +16,21 @@ from pydantic import BaseModel
 from guardrail.exchange import Prompt
 from guardrail_langchain.messages import reply_text, to_prompt, without_echo
 
+_SETTINGS = (
+    "max_tokens",
+    "max_completion_tokens",
+    "stop",
+    "top_p",
+    "frequency_penalty",
+    "presence_penalty",
+    "reasoning_effort",
+)
+
+
+def answer_settings(parameters: dict[str, Any]) -> dict[str, str]:
+    """Those of a model's parameters that change its answers, the temperature aside."""
+    return {name: str(parameters[name]) for name in _SETTINGS if parameters.get(name)}
+
 
 @dataclass
 class ModelCall:
@@ -26,6 +41,7 @@ class ModelCall:
     """The prompt template that ran just before, serialised."""
     model: str | None
     temperature: float | None
+    settings: dict[str, str]
     text: str = ""
 
     @cached_property
@@ -74,10 +90,13 @@ class Recorder(BaseCallbackHandler):
         self._note_documents(outputs)  # a plain function fires no retriever event
 
     def on_chat_model_start(
-        self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, metadata: Any = None, **_: Any
+        self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, metadata: Any = None, **more: Any
     ) -> None:
         model, temperature = ((metadata or {}).get(name) for name in ("ls_model_name", "ls_temperature"))
-        self._started[run_id] = ModelCall(list(messages[0]), self._variables, self._template, model, temperature)
+        settings = answer_settings(more.get("invocation_params") or {})
+        self._started[run_id] = ModelCall(
+            list(messages[0]), self._variables, self._template, model, temperature, settings
+        )
         self._template = None
         for message in messages[0]:
             self._note_documents(getattr(message, "artifact", None))

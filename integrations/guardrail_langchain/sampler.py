@@ -19,6 +19,7 @@ from guardrail.remote.model import RemoteModel
 from guardrail.usage import Usage
 from guardrail_langchain.chat_local import ChatLocal
 from guardrail_langchain.messages import finish_reason, reply_text
+from guardrail_langchain.recorder import answer_settings
 
 # A cache, a fixed seed or a narrow top-p would make all samples alike. Streams and callbacks would expose them.
 _SAMPLING_FIELDS = {"cache": False, "streaming": False, "disable_streaming": True, "callbacks": None, "max_retries": 0}
@@ -36,7 +37,6 @@ _OURS_TO_SET = (
     "stream_options",
     "timeout",
 )
-_SETTINGS = ("max_tokens", "max_completion_tokens", "stop", "frequency_penalty", "presence_penalty", "reasoning_effort")
 _SDK_CLIENTS = {"root_client": "client", "root_async_client": "async_client"}
 
 # What was found out about each live model, so that a guard built for each request does not find it out again.
@@ -78,8 +78,7 @@ class _Sampler(RemoteModel):
 
     @cached_property
     def settings(self) -> dict[str, str]:
-        sent = {**self._llm._identifying_params, **self._bound}
-        return {name: str(sent[name]) for name in _SETTINGS if sent.get(name)}
+        return answer_settings({**self._llm._identifying_params, **self._bound})
 
     @cached_property
     def identity(self) -> str:

@@ -11,7 +11,6 @@ from typing import Any, TextIO
 
 from guardrail.errors import UsageError
 from guardrail_calibration.readers.columns import Columns
-from guardrail_calibration.readers.sheets import read_workbook
 from guardrail_calibration.readers.tables import TITLE_ROWS, Records, header_score, table_records
 
 MAX_BYTES = 2**30
@@ -55,6 +54,8 @@ def _parquet(path: Path) -> Records:
 
 
 def _workbook(path: Path, columns: Columns) -> Records:
+    from guardrail_calibration.readers.sheets import read_workbook
+
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
@@ -89,7 +90,10 @@ def _text(path: Path, text: TextIO, columns: Columns) -> Records:
     try:
         yield from table_records(rows(), columns, str(path))
     except csv.Error as error:
-        raise UsageError(f"{path}, row {done + 1}: its quotes do not match ({error}).") from None
+        raise UsageError(
+            f"{path}, row {done + 1}: its quotes do not match ({error}). "
+            'A cell that starts with a quote must be quoted whole, with "" for each quote inside.'
+        ) from None
 
 
 def _json_values(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, Any]]:

@@ -47,7 +47,17 @@ def _layout(
         return "RAGTruth", _ragtruth
     if "hallucination_labels_processed" in record:
         return "RAGTruth", _ragtruth_on_the_hub
+    kinds = {type(value) for value in record.values()}
+    if kinds in ({list}, {dict}) and len({len(value) for value in record.values()}) == 1:
+        return "a data frame", _by_column
     return "", None
+
+
+def _by_column(columns: dict[str, Any]) -> Plain:
+    """As RAGAS builds its data, and as pandas writes JSON by default."""
+    yield from _items(
+        {name: list(cells.values()) if isinstance(cells, dict) else cells for name, cells in columns.items()}
+    )
 
 
 def _squad(file: dict[str, Any]) -> Plain:

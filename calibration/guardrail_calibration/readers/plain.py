@@ -14,7 +14,7 @@ from guardrail.schema import describe
 from guardrail_calibration.rows import Origin, Row, group_of
 
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
-_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})\s*,?\s*)*+\]", re.DOTALL)  # NumPy writes no commas
+_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED}|None|null|nan)\s*,?\s*)*+\]", re.DOTALL)  # NumPy writes no commas
 _LABELS = {
     **dict.fromkeys(
         ["true", "yes", "y", "t", "1", "1.0", "correct", "right", "pass", "ja", "wahr", "oui", "vrai"], True
@@ -46,7 +46,7 @@ def to_row(fields: dict[str, Any], number: int, place: str, needs_contexts: bool
         references=_references(given["references"]) if "references" in given else None,
         response=_text(given["response"], "response") if "response" in given else None,
         correct=_label(given["correct"]) if "correct" in given else None,
-        origin=_parsed(_ORIGIN, given["origin"], "origin") if "origin" in given else None,
+        origin=_parsed(_ORIGIN, given["origin"], "origin") if "prompt" in str(given.get("origin")) else None,
         place=place,
     )
 
@@ -91,7 +91,10 @@ def _references(value: Any) -> tuple[str, ...] | None:
 
 def _label(value: Any) -> bool | None:
     if (word := str(value).strip().casefold()) and word not in _LABELS:
-        raise UsageError(f"`correct` must be yes or no, true or false, or 1 or 0, not {word[:40]!r}.")
+        raise UsageError(
+            f"`correct` must be yes or no, true or false, or 1 or 0, not {word[:40]!r}. "
+            "If this column is about something else, add --column correct= to ignore it."
+        )
     return _LABELS.get(word)
 
 
@@ -102,5 +105,5 @@ def _parsed(schema: TypeAdapter[Any], value: Any, field: str) -> Any:
         return schema.validate_python(value)
     except ValidationError as error:
         raise UsageError(f"`{field}` is not as the docs have it: {describe(error)}.") from None
-    except (SyntaxError, ValueError):
+    except (SyntaxError, TypeError, ValueError):
         raise UsageError(f"`{field}` must be JSON or a Python literal.") from None
