@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 import sys
 
 import pytest
@@ -18,17 +19,25 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, server, quiz, monkeypatch, tmp_path):
     quiz.rename(tmp_path / "rows.jsonl")
+    for name, first in ("questions", 0), ("new", 30):
+        asked = (f"{QUESTION} ({number}),the Rhine\n" for number in range(first, first + 30))
+        (tmp_path / f"{name}.csv").write_text("question,reference\n" + "".join(asked))
+    shutil.copy(ROOT / "examples/openai_chain.py", tmp_path / "app.py")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "app", raising=False)
+    server.most_choices = 10
     monkeypatch.chdir(tmp_path)
     quiz_reply = server.reply
     server.reply = lambda body: quiz_reply(body) if "box" in body["messages"][-1]["content"] else "the Rhine"
     text, names = page.read_text(), runpy.run_path(str(ROOT / "examples/openai_chain.py"))
 
-    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(code, names)
-    for command in re.findall(r"^guardrail .*--model openai:.*", text, re.MULTILINE):
+    for command in re.findall(r"^guardrail .*(?:--model openai|--chain app):.*", text, re.MULTILINE):
         monkeypatch.setattr(sys, "argv", shlex.split(command))
         with pytest.raises(SystemExit, match=r"^0$"):
             main()
+    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(code, names)
+    sys.modules.pop("app", None)
     for link in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / link).exists()
 

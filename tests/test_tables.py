@@ -171,6 +171,7 @@ def test_columns_by_choice_and_questions_alone():
         (b"question,reference\na,b", None, "row 2: it has no `contexts`.*--chain"),
         (b"Title\n\nquestion,context\na,b\n,c", None, "row 5: `question` is empty"),
         (b"question,context\na,b\nWho, then?,c", None, "row 3: it has more cells"),
+        (b"question,context\na,b\nTotal: 1", None, "row 3: it has fewer cells"),
         (b'question,context\na,b\nc,"d\ne,f', None, "row 3: its quotes"),
         (b"question,context,response,correct\na,b,c,maybe", None, "row 2: `correct` must be yes or no"),
         (b"question,context\na,\"['cut', 'sho\"", None, "row 2: `contexts` starts as a list"),

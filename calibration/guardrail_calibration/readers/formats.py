@@ -21,7 +21,7 @@ _JSON = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)  # an a
 
 
 def read_records(path: Path, columns: Columns) -> Records:
-    """The format is told by the content, since names mislead."""
+    """The format is told by the content where it can be, since names mislead."""
     try:
         if path.exists() and not path.is_file():
             raise UsageError(f"Cannot read {path}: it is not a regular file.")
@@ -67,7 +67,7 @@ def _workbook(path: Path, columns: Columns) -> Records:
 
 def _text(path: Path, text: TextIO, columns: Columns) -> Records:
     head = list(islice(text, TITLE_ROWS))
-    if re.match(r"\s*(\{|\[\s*[{\[\]])", "".join(head)):
+    if path.suffix.lower() in (".json", ".jsonl") or re.match(r"\s*(\{|\[\s*[{\[\]])", "".join(head)):
         for line, value in _json_values(path, chain(head, text)):
             items = enumerate(value, 1) if isinstance(value, list) else ()
             yield from ((f"row {number}", item) for number, item in items) if items else [(f"line {line}", value)]

@@ -37,6 +37,8 @@ def table_records(grid: Iterable[Sequence[str]], columns: Columns, name: str) ->
                 raise UsageError(
                     f"{name}, row {number}: it has more cells than the header. Quote text that holds a separator."
                 )
+            if any(columns.field_of(column) in ("question", "contexts") for column in header[len(cells) :]):
+                raise UsageError(f"{name}, row {number}: it has fewer cells than the header.")
             yield (
                 f"row {number}",
                 {column: cell.strip() or None for column, cell in zip(header, cells, strict=False) if column.strip()},
