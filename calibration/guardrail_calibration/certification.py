@@ -90,7 +90,7 @@ def _more_labels(outcomes: Outcomes, max_error: float, confidence: float) -> int
     coverage, error = passed[usable] / len(outcomes), (wrong[usable] + 0.5) / (passed[usable] + 1)
     error *= wrong.any()  # with no wrong answer at all, there is no rate to allow for
     rows = max(1.2 * len(outcomes), 10)
-    while rows < 10**6:
+    while rows < max(30 * len(outcomes), 3000):  # further out, these rows say nothing
         would_pass = np.floor(rows * coverage)
         if (binom.cdf(np.round(would_pass * error), would_pass, max_error) <= 0.3 * (1 - confidence)).any():
             return int(float(f"{math.ceil(rows) - len(outcomes):.2g}"))
