@@ -25,7 +25,7 @@ Bound = Literal["confirmed", "holds", "in doubt", "broken", "untested"]
 _MEANINGS: dict[Bound, str] = {
     "confirmed": "still holds, and these rows alone would show it",
     "holds": "still holds on these rows, though they are too few to show it alone",
-    "in doubt": "is passed on these rows, but by no more than chance allows. More rows would tell",
+    "in doubt": "is exceeded on these rows, but by no more than chance allows. More rows would tell",
     "broken": "no longer holds: this is more than chance allows. Calibrate again",
 }
 
