@@ -15,6 +15,8 @@ from guardrail_cli import main
 from guardrail_openai import OpenAIModel
 from server import KEY, Server
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run two at a time
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
