@@ -50,6 +50,11 @@ def is_built_in(prompt: Prompt, question: str) -> bool:
     return 0 < len(own) < len(prompt) and own[-1].content.startswith(before) and own[-1].content.endswith(after)
 
 
+def as_transcript(prompt: Prompt) -> str:
+    """For a model that takes plain text, and no chat."""
+    return "".join(f"{role}: {content}\n\n" for role, content in prompt) + "assistant:"
+
+
 def built_in_exchange(
     question: str,
     contexts: str | Sequence[str],

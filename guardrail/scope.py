@@ -74,9 +74,9 @@ def current_scope() -> Scope:
 
 
 @contextmanager
-def request_scope(limits: Limits | None = None, *, layers: tuple[int, ...] = ()) -> Iterator[None]:
+def request_scope(limits: Limits | None = None) -> Iterator[None]:
     """Open a scope. One inside another shares its caches."""
     outer, limits = current_scope(), limits or Limits()
     deadline = limits.timeout and time.monotonic() + limits.timeout
-    with Scope(outer.caches, layers or outer.layers, limits, deadline).active():
+    with Scope(outer.caches, outer.layers, limits, deadline).active():
         yield

@@ -114,17 +114,16 @@ def evaluate(
     new = [row for row in given if seen.isdisjoint([row.group, question_digest(row)])]
     rows = split(new or given, 0)[1][:limit]
     runner.note_rows(given, len(rows))
-    rows = list(runner.answered(rows, len(rows)))
+    rows = runner.answered(rows)
     runner.note_calls((examine(row.exchange, rules) for row in rows), len(rows))
     verdicts = list(runner.map("Scoring", Workbench.score, rows, len(rows), own))
     labels = runner.label([(row, verdict.response) for row, verdict in zip(rows, verdicts, strict=True)])
-    calibrated = all(verdict.calibrated for verdict in verdicts if verdict.risk is not None) and bool(
-        own and own.guarantee
-    )
+    guarantee = own.guarantee if own else None
+    calibrated = bool(guarantee) and all(verdict.calibrated for verdict in verdicts if verdict.risk is not None)
     outcomes = Outcomes(map(Outcome.of, rows, verdicts, labels))
-    evaluation = Evaluation(outcomes, own.guarantee if own else None, len(given), bool(new), calibrated)
+    evaluation = Evaluation(outcomes, guarantee, len(given), bool(new), calibrated)
     if report:
-        target = evaluation.guarantee.max_error if evaluation.guarantee else None
+        target = guarantee.max_error if guarantee else None
         provenance, threshold = (fitted, own.threshold) if own else (None, None)
         write_report(report, "Evaluation", str(evaluation).splitlines(), outcomes, provenance, threshold, target)
     return evaluation

@@ -74,17 +74,17 @@ def calibrate(
     runner = Runner(setup, ray, watcher)
     fitter = ScorerFitter(runner.bench.model, signals)
     if not fitting:
-        seen = fitter.fit([], must_fit=False).fit_groups
+        seen = fitter.shipped().fit_groups
         certifying = [row for row in certifying if row.group not in seen]
     certifying = certifying[: limit and limit - len(fitting)]
     questions = sorted({question_digest(row) for row in (*fitting, *certifying)})
     runner.note_rows(rows, len(fitting) + len(certifying))
 
-    answered = list(runner.answered([*fitting, *certifying], len(fitting) + len(certifying)))
+    answered = runner.answered([*fitting, *certifying])
     fitting, certifying = (
         degrading.degrade(part, degrade) for part in (answered[: len(fitting)], answered[len(fitting) :])
     )
-    common_origin(answered)
+    common_origin(answered)  # refuses mixed prompts before any sample is paid for
     runner.note_calls((observe(row, fitter.plans) for row in (*fitting, *certifying)), len(answered))
     observed = runner.map("Fitting", Workbench.observe, fitting, len(fitting), fitter.plans)
     scorers = fitter.fit([seen for seen in observed if seen], must_fit=bool(fit_rows))

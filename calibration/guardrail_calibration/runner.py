@@ -54,10 +54,11 @@ class Runner:
             return chain.from_iterable(map_on_ray(self._ray, self._setup, is_local, job, batches(items), arguments))
         return chain.from_iterable(job(self.bench, batch, *arguments) for batch in batches(items))
 
-    def answered(self, rows: Iterable[Row], total: int) -> Iterable[Row]:
+    def answered(self, rows: list[Row]) -> list[Row]:
         """The rows as the chain answers them, if there is one."""
         if not self.bench.chain:
             return rows
+        total = len(rows)
         self._note_if_paid(
             f"The chain runs on {total:,} questions. Then samples take up to {total * 10:,} calls, or {total:,} if the "
             "server takes `n`. A call that is stored already is not made again."

@@ -59,11 +59,7 @@ class ScorerFitter:
             stage, probes = fit_scorer(observations, self._chosen, self.plans["short"])
             return Scorers({"short": [stage]}, probes)
         if not must_fit and not can_fit(observations):
-            shipped = {form: shipped_profile(self._model, form) for form in get_args(Form)}
-            groups = {group for profile in shipped.values() for group in profile.fitted_with.fit_groups}
-            return Scorers(
-                {form: shipped[form].stages[form] for form in shipped}, shipped["short"].probes, groups, is_fitted=False
-            )
+            return self.shipped()
         scorers = Scorers()
         for form, signals in self._signals.items():
             own = [observation for observation in observations if observation.form == form]
@@ -74,6 +70,13 @@ class ScorerFitter:
             scorers.stages[form] = [stage]
             scorers.probes |= probes
         return scorers
+
+    def shipped(self) -> Scorers:
+        shipped = {form: shipped_profile(self._model, form) for form in get_args(Form)}
+        groups = {group for profile in shipped.values() for group in profile.fitted_with.fit_groups}
+        return Scorers(
+            {form: shipped[form].stages[form] for form in shipped}, shipped["short"].probes, groups, is_fitted=False
+        )
 
     def _plan(self, signals: list[str]) -> Plan:
         layers = candidate_layers(self._model.layers) if "feature_gaps" in signals else ()

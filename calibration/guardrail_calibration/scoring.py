@@ -27,15 +27,16 @@ def score(
 ) -> Iterator[tuple[str | int, Verdict]]:
     """Each row's id and verdict. A row with no response gets one first. The arguments are those of `calibrate`."""
     read = partial(iter_rows, data, columns, needs_contexts=chain is None)
-    ids = [row.id for row in read()]  # which also finds a bad row before any model is called
+    asked = [] if chain is None else list(read())  # a chain's answers are all kept, so its questions may be too
+    ids = [row.id for row in asked or read()]  # which also finds a bad row before any model is called
     runner = Runner(Setup(model, chain, input_key, None, store), ray, watcher)
     rules = Rules(runner.bench.model, profile)
-    if chain is not None and any(row.response is not None for row in read()):
+    if any(row.response is not None for row in asked):
         raise UsageError(
             "The rows have responses, and the chain would write others. "
             "Leave out --chain to judge these, or add --column response= to ignore them."
         )
-    answered = list(runner.answered(read(), len(ids))) if chain is not None else None
+    answered = runner.answered(asked)
     runner.note_calls(examine(row.exchange, rules) for row in answered or read())
     own = None if rules.is_shipped else rules.profile
     return zip(ids, runner.map("Scoring", Workbench.score, answered or read(), len(ids), own), strict=True)

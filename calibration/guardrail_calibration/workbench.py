@@ -65,10 +65,11 @@ class Workbench:
         return list(self._guard.judge(row.exchange for row in rows))
 
     def label(self, cases: Sequence[tuple[Row, str]]) -> list[bool]:
-        graded = [case for case in cases if self.judge and needs_grading(*case)]
-        with request_scope(self._limits.of_batch(len(cases) or 1)):
-            rulings = iter(ask_judge(self.judge, graded) if self.judge and graded else ())
-        return [next(rulings) if self.judge and needs_grading(*case) else is_correct(*case) for case in cases]
+        rulings: dict[int, bool] = {}
+        if self.judge and (graded := {index: case for index, case in enumerate(cases) if needs_grading(*case)}):
+            with request_scope(self._limits.of_batch(len(cases))):
+                rulings = dict(zip(graded, ask_judge(self.judge, list(graded.values())), strict=True))
+        return [rulings[index] if index in rulings else is_correct(*case) for index, case in enumerate(cases)]
 
 
 def _load_chain(setup: Setup) -> "UserChain | None":

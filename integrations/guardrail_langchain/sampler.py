@@ -13,6 +13,7 @@ from langchain_core.runnables.configurable import DynamicRunnable
 
 from guardrail.errors import UsageError
 from guardrail.model import Model
+from guardrail.prompts import as_transcript
 from guardrail.remote.calls import Call, Choice, Reply
 from guardrail.remote.dialect import Dialect
 from guardrail.remote.model import RemoteModel
@@ -135,9 +136,7 @@ class _Sampler(RemoteModel):
     def _input(self, call: Call) -> Any:
         if isinstance(self._llm, BaseChatModel):
             return convert_to_messages(call.prompt)
-        if len(call.prompt) == 1:
-            return call.prompt[0].content
-        return "".join(f"{role}: {content}\n\n" for role, content in call.prompt) + "assistant:"
+        return call.prompt[0].content if len(call.prompt) == 1 else as_transcript(call.prompt)
 
     def _reply(self, result: LLMResult) -> Reply:
         generations = result.generations[0]

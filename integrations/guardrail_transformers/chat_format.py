@@ -5,12 +5,12 @@ from typing import Any
 from jinja2 import TemplateError
 
 from guardrail.exchange import Message, Prompt
+from guardrail.prompts import as_transcript
 
 
 def encode_prompt(tokenizer: Any, prompt: Prompt) -> list[int]:
     if not tokenizer.chat_template:
-        transcript = "".join(f"{role}: {content}\n\n" for role, content in prompt) + "assistant:"
-        return list(tokenizer.encode(transcript, split_special_tokens=True))
+        return list(tokenizer.encode(as_transcript(prompt), split_special_tokens=True))
     try:
         return _apply_template(tokenizer, prompt)
     except TemplateError:
