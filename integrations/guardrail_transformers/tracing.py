@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.nn.functional import one_hot
 
 from guardrail.prompts import shared_opening
 from guardrail_transformers.tree import Node, TokenTree
@@ -40,14 +39,12 @@ class Reading:
 def trace_together(tree: TokenTree, readings: Sequence[Reading], layers: Sequence[int]) -> list[Trace]:
     paths = [tree.extend(None, one.prompt + one.reply)[len(one.prompt) - 1 :] for one in readings]
     lengths = [one.part_lengths for one in readings]
-    ends = {node: np.cumsum(parts) for path, parts in zip(paths, lengths, strict=True) for node in path}
+    ends = {node: parts.cumsum().tolist() for path, parts in zip(paths, lengths, strict=True) for node in path}
     attention: dict[Node, list[torch.Tensor]] = {node: [] for node in ends}
 
     def add_up(nodes: list[Node], weights: torch.Tensor) -> None:
-        passed = np.arange(weights.shape[-1])[None, :, None] >= np.array([ends[node] for node in nodes])[:, None]
-        parts = one_hot(torch.from_numpy(passed.sum(-1)), 4).to(weights)
-        for node, shares in zip(nodes, weights @ parts, strict=True):
-            attention[node].append(shares)
+        for node, own in zip(nodes, weights, strict=True):
+            attention[node].append(torch.stack([part.sum(-1) for part in own.tensor_split(ends[node], -1)], -1))
 
     tree.evaluate(list(ends), set(layers), add_up)
     return [

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
 from guardrail.scope import current_scope
@@ -37,7 +37,7 @@ class Node:
 
 
 Onlooker = Callable[[list[Node], torch.Tensor], None]
-"""Is shown some nodes and their attention weights, by node, head and position, for one layer after another."""
+"""Is shown one branch's nodes and their attention weights, by node, head and position, for one layer after another."""
 
 
 class TokenTree:
@@ -115,15 +115,18 @@ class TokenTree:
 
 
 def _watching(nodes: list[Node], rows: list[int], first_slot: int, onlooker: Onlooker) -> Watch:
+    """One branch at a time, against its own keys alone: the cache may hold many other prompts."""
     new = {node: slot for slot, node in enumerate(nodes, first_slot)}
-    lineages = [torch.tensor([new.get(one, one.slot) for one in reversed(nodes[row].lineage())]) for row in rows]
-    padded = pad_sequence(lineages, batch_first=True, padding_value=-1)
+    forks = [at for at in range(1, len(rows)) if nodes[rows[at]].parent is not nodes[rows[at - 1]]]
+    branches = [rows[start:stop] for start, stop in pairwise([0, *forks, len(rows)])]
+    lineages = [torch.tensor([new.get(one, one.slot) for one in nodes[own[-1]].lineage()[::-1]]) for own in branches]
 
     def watch(query: torch.Tensor, keys: torch.Tensor, scale: float | None) -> None:
-        slots, (_, heads, _, size) = padded.to(query.device), query.shape
-        grouped = query[0, :, rows].reshape(keys.shape[1], -1, size)  # several heads may share their keys
-        scores = (grouped @ keys[0].mT).view(heads, len(rows), -1).gather(2, slots.clamp(0).expand(heads, -1, -1))
-        scores = (scores.float() * (scale or size**-0.5)).masked_fill(slots < 0, -torch.inf)
-        onlooker([nodes[row] for row in rows], scores.softmax(-1).transpose(0, 1))
+        _, heads, _, size = query.shape
+        for own, slots in zip(branches, lineages, strict=True):
+            grouped = query[0, :, own].reshape(keys.shape[1], -1, size)  # several heads may share their keys
+            scores = (grouped @ keys[0].index_select(1, slots.to(keys.device)).mT).view(heads, len(own), -1).float()
+            later = scores.new_full(scores.shape[1:], -torch.inf).triu(len(slots) - len(own) + 1)
+            onlooker([nodes[row] for row in own], (scores * (scale or size**-0.5) + later).softmax(-1).transpose(0, 1))
 
     return watch
