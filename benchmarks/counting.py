@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from guardrail.stats import AnswerStats, answer_stats
+from guardrail.stats import AnswerStats, stats_of_answers
 from guardrail.text.words import normalise
 
 
 def papers_stats(samples: Sequence[str], baseline: Sequence[str]) -> AnswerStats:
-    """The guard lets no "I don't know" agree with another. The paper has no such rule, so answers go in by number."""
-    numbers = {text: str(at) for at, text in enumerate(map(normalise, (*samples, *baseline)))}
-    return answer_stats(*([numbers[normalise(text)] for text in texts] for texts in (samples, baseline)))
+    """The guard lets no "I don't know" agree with another. The paper has no such rule."""
+    return stats_of_answers(list(map(normalise, samples)), list(map(normalise, baseline)))

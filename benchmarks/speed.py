@@ -10,6 +10,7 @@ from typing import Any
 import typer
 from transformers import AutoModelForCausalLM
 
+from benchmarks.peers.workers.host import generate
 from guardrail import Guard
 from guardrail.model import Request
 from guardrail.shipped import DEFAULT_MODEL
@@ -28,11 +29,9 @@ def contenders(name: str) -> dict[str, Callable[[Row], object]]:
     llm = ChatLocal(model, max_tokens=Request.max_tokens)
     chain = short_answer_prompt() | llm
 
-    def generate(row: Row) -> object:
+    def unguarded(row: Row) -> object:
         messages = [message._asdict() for message in row.exchange.prompt]
-        inputs = model.tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
-        output = plain.generate(**inputs.to(model.device), do_sample=False, max_new_tokens=Request.max_tokens)
-        return model.tokenizer.decode(output[0])
+        return generate(plain, model.tokenizer, messages, limit=Request.max_tokens)
 
     def through_check(checker: Guard) -> Callable[[Row], object]:
         return lambda row: checker.check(row.question, row.contexts)
@@ -40,7 +39,7 @@ def contenders(name: str) -> dict[str, Callable[[Row], object]]:
     def through_chain(runnable: Any) -> Callable[[Row], object]:
         return lambda row: runnable.invoke({"question": row.question, "context": "\n\n".join(row.contexts)})
 
-    ways = {"plain `generate`": generate, "`ChatLocal`, unguarded": through_chain(chain)}
+    ways = {"plain `generate`": unguarded, "`ChatLocal`, unguarded": through_chain(chain)}
     for label, signals in CHECKS.items():
         ways[f"`Guard.check`, {label}"] = through_check(Guard(model, signals=signals))
         if signals:

@@ -28,19 +28,27 @@ def answer_stats(samples: Sequence[str], baseline_samples: Sequence[str] | None 
     """
     if isinstance(samples, str) or isinstance(baseline_samples, str) or not samples:
         raise UsageError("answer_stats takes lists of sampled answers, with at least one in `samples`.")
-    counts, baseline_counts = _count(samples), _count(baseline_samples or ())
-    entropy, confidence = _entropy(counts, len(samples)), max(counts.values(), default=0) / len(samples)
-    if not baseline_samples or 2 * baseline_counts.total() < len(baseline_samples):
+    return stats_of_answers(_answers(samples), _answers(baseline_samples or ()))
+
+
+def stats_of_answers(answers: Sequence[str | None], baseline: Sequence[str | None]) -> AnswerStats:
+    """The formulas alone. Answers agree where they are equal, and None agrees with nothing."""
+    entropy, confidence = _entropy(answers), max(_counts(answers), default=0) / len(answers)
+    if not baseline or 2 * baseline.count(None) > len(baseline):
         return AnswerStats(entropy, confidence, None, None)
-    baseline = _entropy(baseline_counts, len(baseline_samples))
-    return AnswerStats(entropy, confidence, baseline, max(baseline - entropy, 0) / baseline if baseline else 0.0)
+    without = _entropy(baseline)
+    return AnswerStats(entropy, confidence, without, max(without - entropy, 0) / without if without else 0.0)
 
 
-def _count(samples: Sequence[str]) -> Counter[str]:
-    answers = {sample: normalise(sample) for sample in set(samples) if not is_silent(sample)}
-    return Counter(answers[sample] for sample in samples if sample in answers)
+def _answers(samples: Sequence[str]) -> list[str | None]:
+    answers = {sample: None if is_silent(sample) else normalise(sample) for sample in set(samples)}
+    return [answers[sample] for sample in samples]
 
 
-def _entropy(counts: Counter[str], samples: int) -> float:
-    silent = [1] * (samples - counts.total())
-    return math.fsum(count / samples * math.log(samples / count) for count in [*counts.values(), *silent])
+def _counts(answers: Sequence[str | None]) -> list[int]:
+    return list(Counter(answer for answer in answers if answer is not None).values())
+
+
+def _entropy(answers: Sequence[str | None]) -> float:
+    counts = _counts(answers) + [1] * answers.count(None)
+    return math.fsum(count / len(answers) * math.log(len(answers) / count) for count in counts)

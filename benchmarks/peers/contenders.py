@@ -58,10 +58,11 @@ def peer(worker: Worker, models: list[str], store: Store) -> Library:
 
     def check(setup: str, row: Row, timed: bool) -> dict[str, Any]:
         asked = {"setup": setup, "messages": _messages(row), "question": row.question, "timed": timed}
+        if timed:
+            return dict(worker.call("check", **asked))
         key = key_of(worker.peer.requirements, MAX_TOKENS, TEMPERATURE, models, asked)
-        if timed or not store.get([key]):
-            store.put({key: (json.dumps(worker.call("check", **asked)), b"")})
-        return dict(json.loads(store.get([key])[key][0]))
+        stored = store.get_or_make({key: asked}, lambda _: [(json.dumps(worker.call("check", **asked)), b"")])
+        return dict(json.loads(stored[key][0]))
 
     return {(worker.peer.name, setup): partial(check, setup) for setup in worker.peer.setups}
 

@@ -66,11 +66,8 @@ class Gatherer:
     def _traces(self, observations: list[Observation]) -> list[Trace]:
         replies = [_reply(one) for one in observations]
         keys = [key_of("trace", self.model.identity, one) for one in replies]
-        stored = self._store.get(keys)
-        if missing := {key: reply for key, reply in zip(keys, replies, strict=True) if key not in stored}:
-            fresh = dict(zip(missing, map(_packed, self.model.trace(list(missing.values()))), strict=True))
-            self._store.put(fresh)
-            stored |= fresh
+        jobs = dict(zip(keys, replies, strict=True))
+        stored = self._store.get_or_make(jobs, lambda missing: map(_packed, self.model.trace(missing)))
         return [Trace(**np.load(BytesIO(stored[key][1]))) for key in keys]
 
 

@@ -23,6 +23,8 @@ METHODS = {
     "lookback_lens": "LookBackLens",
     "feature_gaps": "Feature gaps",
 }
+LABELS = 256
+FEWER_LABELS = (64, 128)
 
 _FEWEST = 50
 

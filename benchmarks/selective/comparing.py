@@ -27,13 +27,10 @@ class Comparer:
         self._is_cross_encoder = self._config.architectures[0].endswith("ForSequenceClassification")
 
     def __call__(self, pairs: Sequence[Pair]) -> dict[Pair, float]:
-        keys = {key_of(self._name, pair): pair for pair in pairs}
-        scores = {keys[key]: float(score) for key, (score, _) in self._store.get(keys).items()}
-        if missing := {key: pair for key, pair in keys.items() if pair not in scores}:
-            compare = self._crossed if self._is_cross_encoder else self._cosines
-            scores |= zip(missing.values(), compare(list(missing.values())), strict=True)
-            self._store.put({key: (str(scores[pair]), b"") for key, pair in missing.items()})
-        return scores
+        compare = self._crossed if self._is_cross_encoder else self._cosines
+        jobs = {key_of(self._name, pair): pair for pair in pairs}
+        stored = self._store.get_or_make(jobs, lambda missing: ((str(score), b"") for score in compare(missing)))
+        return {pair: float(stored[key][0]) for key, pair in jobs.items()}
 
     def _crossed(self, pairs: list[Pair]) -> list[float]:
         texts = [(f"{question} {first}", f"{question} {second}") for question, first, second in pairs]

@@ -30,7 +30,7 @@ def feature_gaps(cases: Sequence[Case], layers: tuple[int, ...]) -> Scorer:
     def score(tested: Sequence[Case]) -> dict[str, Floats]:
         gaps = [probe.project(_states(case)) for case in tested]
         alone = {feature: np.array([one[feature] for one in gaps]) for feature in probe.directions}
-        return {"feature_gaps": _logits(probe, tested), **alone}
+        return {"feature_gaps": np.array([probe.logit(one) for one in gaps]), **alone}
 
     return score
 

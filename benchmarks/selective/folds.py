@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold
 
 from benchmarks.selective.cases import Case
+from benchmarks.selective.cells import FEWER_LABELS, LABELS
 from benchmarks.selective.fitted import (
     INNER_FOLDS,
     Method,
@@ -16,10 +17,7 @@ from benchmarks.selective.fitted import (
     other_directions,
     saplma,
 )
-from guardrail_calibration.metrics import Floats
 
-LABELS = 256
-FEWER_LABELS = (64, 128)
 METHODS = (feature_gaps, saplma, lookback_lens)
 
 _FOLDS = 5
@@ -28,7 +26,7 @@ _FOLDS = 5
 class Fitting:
     def __init__(self, layers: tuple[int, ...]) -> None:
         self._layers = layers
-        self._scorers: dict[tuple[Method, tuple[int, ...]], Scorer] = {}
+        self._for_transfer: dict[tuple[int, ...], list[Scorer]] = {}
 
     def across_folds(self, cases: Sequence[Case]) -> pd.DataFrame:
         """Each case's scores from the other folds. A column `method/64` had only so many labels."""
@@ -38,27 +36,30 @@ class Fitting:
         folds = []
         for others, own in GroupKFold(_FOLDS).split(cases, groups=groups):
             fitting, tested = [cases[at] for at in others], [cases[at] for at in own]
-            scores = [self._scores((*METHODS, other_directions), fitting, LABELS, tested)]
-            scores += [self._scores(METHODS, fitting, size, tested).add_suffix(f"/{size}") for size in FEWER_LABELS]
+            scores = [_scores(self._fit((*METHODS, other_directions), fitting), tested)]
+            scores += [_scores(self._fit(METHODS, fitting, size), tested, f"/{size}") for size in FEWER_LABELS]
             folds.append(pd.concat(scores, axis=1).assign(labels=min(LABELS, len(fitting))).set_index(own))
         return pd.concat(folds, join="inner").sort_index()  # a column that some fold could not fit is left out
 
     def from_elsewhere(self, cases: Sequence[Case], sources: Mapping[str, Sequence[Case]]) -> pd.DataFrame:
         """A column `method@name` was fitted on that other data set."""
         groups = {case.row.group for case in cases}
-        apart = {name: [case for case in source if case.row.group not in groups] for name, source in sources.items()}
-        scores = [self._scores(METHODS, source, LABELS, cases).add_suffix(f"@{name}") for name, source in apart.items()]
-        return pd.concat([pd.DataFrame(), *scores], axis=1)
+        scores = [pd.DataFrame()]
+        for name, source in sources.items() if cases else ():
+            apart = [case for case in source if case.row.group not in groups]
+            if (key := tuple(map(id, apart))) not in self._for_transfer:
+                self._for_transfer[key] = self._fit(METHODS, apart)
+            scores.append(_scores(self._for_transfer[key], cases, f"@{name}"))
+        return pd.concat(scores, axis=1)
 
-    def _scores(
-        self, methods: Sequence[Method], pool: Sequence[Case], labels: int, tested: Sequence[Case]
-    ) -> pd.DataFrame:
-        """With too few right or wrong answers to fit on, there are no columns."""
+    def _fit(self, methods: Sequence[Method], pool: Sequence[Case], labels: int = LABELS) -> list[Scorer]:
+        """None, with too few right or wrong answers to fit on."""
         fitting = random.Random(0).sample(pool, len(pool))[:labels]
         right = sum(case.observation.correct for case in fitting)
-        columns: dict[str, Floats] = {}
-        for method in methods if tested and min(right, len(fitting) - right) >= INNER_FOLDS else ():
-            if (key := (method, tuple(map(id, fitting)))) not in self._scorers:
-                self._scorers[key] = method(fitting, self._layers)
-            columns |= self._scorers[key](tested)
-        return pd.DataFrame(columns, index=range(len(tested)))
+        is_enough = min(right, len(fitting) - right) >= INNER_FOLDS
+        return [method(fitting, self._layers) for method in methods if is_enough]
+
+
+def _scores(scorers: Sequence[Scorer], tested: Sequence[Case], suffix: str = "") -> pd.DataFrame:
+    columns = {name + suffix: values for scorer in scorers for name, values in scorer(tested).items()}
+    return pd.DataFrame(columns, index=range(len(tested)))

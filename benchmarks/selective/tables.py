@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.page import number, table, with_interval
 from benchmarks.quality import METRICS
-from benchmarks.selective.cells import METHODS, Cell, mean_draws
+from benchmarks.selective.cells import FEWER_LABELS, LABELS, METHODS, Cell, mean_draws
 
 _FITTED = ("feature_gaps", "saplma", "lookback_lens")
 _ABLATIONS = {
@@ -20,9 +20,9 @@ _ABLATIONS = {
     "mean_contrast": "Mean difference: of each contrast",
 }
 _LABELS = {
-    f"{method}{suffix}": f"{METHODS[method]}, {labels}"
+    method if labels == LABELS else f"{method}/{labels}": f"{METHODS[method]}, {labels}"
     for method in _FITTED
-    for labels, suffix in ((64, "/64"), (128, "/128"), (256, ""))
+    for labels in (*FEWER_LABELS, LABELS)
 }
 _PAPERS_PRR = {  # Llama-3.1-8B on Qasper, HotpotQA and NarrativeQA
     "perplexity": "47.7, 50.8, 57.9",
@@ -43,8 +43,7 @@ def tables(cells: list[Cell]) -> dict[str, str]:
     cross_fitted = [cell for cell in cells if cell.is_cross_fitted]
     return {
         "cells": _cells(cells),
-        **{metric: _by_cell(cells, METHODS, metric) for metric in METRICS},
-        "prr": _by_cell(cells, METHODS, papers=_PAPERS_PRR),
+        **{metric: _by_cell(cells, METHODS, metric, _PAPERS_PRR if metric == "prr" else None) for metric in METRICS},
         "margins": _margins(cells),
         "cost": _cost(cells),
         "ablations": _by_cell(cross_fitted, _ABLATIONS, papers=_PAPERS_PRR),
@@ -90,7 +89,7 @@ def _cost(cells: list[Cell]) -> str:
         ("Resolution ratio", sampled + mean.baseline_tokens, 0, 0),
         ("Semantic entropy", sampled, mean.nli_pairs, 0),
         ("SAR", sampled, mean.similarity_pairs, 0),
-        ("SAPLMA, LookBackLens, feature gaps", 0, 0, 256),
+        ("SAPLMA, LookBackLens, feature gaps", 0, 0, LABELS),
     ]
     rows = ([name, number(tokens), number(pairs), labels] for name, tokens, pairs, labels in costs)
     return table(["Beyond the answer", "Tokens sampled", "Pairs for a helper model", "Labels to fit on"], rows)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple, replace
 from functools import lru_cache
@@ -14,6 +14,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from guardrail.errors import GuardrailError, ModelError, PromptRejectedError
+from guardrail.evidence import T
 from guardrail.exchange import Prompt
 from guardrail.model import Completion, Model, Request, Result
 from guardrail.scope import current_scope
@@ -41,6 +42,14 @@ class Store:
         with self._open() as database:
             rows = [(key, *entry) for key, entry in entries.items()]
             database.executemany("INSERT OR REPLACE INTO completions VALUES (?, ?, ?)", rows)
+
+    def get_or_make(self, jobs: Mapping[str, T], make: Callable[[list[T]], Iterable[Entry]]) -> dict[str, Entry]:
+        """Each key's entry. Those that the store lacks are made from their jobs, all at once, and kept."""
+        stored = self.get(jobs)
+        if missing := [key for key in jobs if key not in stored]:
+            self.put(fresh := dict(zip(missing, make([jobs[key] for key in missing]), strict=True)))
+            stored |= fresh
+        return stored
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:

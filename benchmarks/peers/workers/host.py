@@ -32,10 +32,10 @@ def metered(network: Any, run: Callable[[], tuple[str, dict[str, float]]]) -> di
         return {"answer": answer, "scores": scores, "seconds": time.perf_counter() - start, "tokens": sum(passes)}
 
 
-def generate(network: Any, tokenizer: Any, messages: Any, temperature: float = 0.0) -> str:
+def generate(network: Any, tokenizer: Any, messages: Any, temperature: float = 0.0, limit: int = MAX_TOKENS) -> str:
     prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt", return_dict=True)
     sampling = {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
-    output = network.generate(**prompt.to(network.device), **sampling, max_new_tokens=MAX_TOKENS)
+    output = network.generate(**prompt.to(network.device), **sampling, max_new_tokens=limit)
     return str(tokenizer.decode(output[0, prompt["input_ids"].shape[1] :], skip_special_tokens=True))
 
 
