@@ -1,3 +1,4 @@
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -40,16 +41,22 @@ def main(
     helpers = Comparer(nli, Store(store)), Comparer(similarity, Store(store)), gatherer.model.tokenizer
     fitting, folder = Fitting(gatherer.plan.layers), results / "selective" / scores.short_name(model)
 
-    gathered = {name: list(progress(gatherer.gather(own), name, len(own))) for name, own in rows.items()}
-    cases = {name: [one for one in own if isinstance(one, Case)] for name, own in gathered.items()}
-    for name, own in cases.items():
+    @cache
+    def gathered(name: str) -> list[Case | Dropped]:
+        return list(progress(gatherer.gather(rows[name]), name, len(rows[name])))
+
+    def cases(name: str) -> list[Case]:
+        return [one for one in gathered(name) if isinstance(one, Case)]
+
+    for name in rows:
+        own = cases(name)
         parts = [
             pd.DataFrame({"correct": [int(case.observation.correct) for case in own]}),
             pd.DataFrame(progress(unfitted(own, *helpers), "Comparing samples", len(own))),
             fitting.across_folds(own) if name in sources else None,
-            fitting.from_elsewhere(own, {other: cases[other] for other in sources if other != name}),
+            fitting.from_elsewhere(own, {other: cases(other) for other in sources if other != name}),
         ]
-        scores.save(folder / f"{name}.csv", _with_every_row(pd.concat(parts, axis=1), rows[name], gathered[name]))
+        scores.save(folder / f"{name}.csv", _with_every_row(pd.concat(parts, axis=1), rows[name], gathered(name)))
 
 
 def _named(given: str) -> tuple[str, str]:
