@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,13 @@ def bootstrap(statistic: Callable[[NDArray[np.intp]], ArrayLike], groups: ArrayL
     is paired wherever they have groups in common.
     """
     codes, names = pd.factorize(np.asarray(groups))
-    repeats = np.ones((RESAMPLES + 1, len(names)), dtype=int)
-    for at, name in enumerate(names):
-        repeats[1:, at] = np.random.default_rng(zlib.crc32(name.encode())).poisson(1, RESAMPLES)
-    return np.array([statistic(np.arange(len(codes)).repeat(own[codes])) for own in repeats], dtype=float)
+    repeats = np.array(list(map(_repeats, names)), dtype=int).reshape(-1, RESAMPLES + 1)[codes]
+    return np.array([statistic(np.arange(len(codes)).repeat(own)) for own in repeats.T], dtype=float)
+
+
+@cache
+def _repeats(group: str) -> NDArray[np.int64]:
+    return np.append(1, np.random.default_rng(zlib.crc32(group.encode())).poisson(1, RESAMPLES))
 
 
 def interval(draws: Floats) -> tuple[float, float]:
