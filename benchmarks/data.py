@@ -1,11 +1,14 @@
 """The rows that the papers' and the peers' benchmarks run: a fixed random sample."""
 
+import random
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import count
 from pathlib import Path
 
 from guardrail.errors import UsageError
+from guardrail.evidence import T
 from guardrail_calibration import read_rows
 from guardrail_calibration.rows import Part, Row, group_of, in_part, shuffled_groups
 
@@ -21,6 +24,11 @@ def a_few_of_each_group(source: str, limit: int, part: Part = "development") -> 
     limit = min(limit, sum(map(len, groups)))
     each = next(each for each in count(3) if sum(len(group[:each]) for group in groups) >= limit)
     return [row for group in groups for row in group[:each]][:limit]
+
+
+def labelled(pool: Sequence[T], labels: int) -> list[T]:
+    """Those of the pool whose labels a method is given."""
+    return random.Random(0).sample(pool, len(pool))[:labels]
 
 
 def with_whole_stories(data: dict[str, list[Row]], folder: Path) -> dict[str, list[Row]]:

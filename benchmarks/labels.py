@@ -1,21 +1,23 @@
 """How often so many labels certify a target, and at what coverage: by drawing them from a benchmark's scored rows."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
 import typer
 
+from benchmarks import scores
 from guardrail_calibration import select_threshold
 
 TARGETS = (0.05, 0.1, 0.15)
 
 
-def main(scores: Path = Path(__file__).parent / "results/generic.csv", runs: int = 1000) -> None:
-    with scores.open() as file:
-        rows = list(csv.DictReader(file))
-    risks = np.array([float(row["risk"] or "inf") for row in rows])
-    correct, chance = np.array([row["correct"] == "1" for row in rows]), np.random.default_rng(0)
+def main(results: Path = scores.RESULTS, runs: int = 1000) -> None:
+    rows = scores.load(results / "detection/shipped.csv").query("data == 'SQuAD' and way == 'text'")
+    risks, correct, chance = (
+        rows.certified.fillna(np.inf).to_numpy(),
+        rows.correct.to_numpy(bool),
+        np.random.default_rng(0),
+    )
     print("| Labels | " + " | ".join(f"`max_error` {target:g}" for target in TARGETS) + " |")
     for labels in (100, 200, 500, 1000):
         cells = []

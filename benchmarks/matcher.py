@@ -7,12 +7,12 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.sentences import request
+from benchmarks.detection.sentences import request
 from guardrail.model import Completion, Request
 from guardrail_calibration import read_rows
 from guardrail_calibration.labels import is_correct
-from guardrail_calibration.models import load_model
 from guardrail_calibration.store import StoredModel
+from guardrail_transformers import LocalModel
 
 
 def main(data: Path, store: Path | None = None) -> None:
@@ -20,7 +20,11 @@ def main(data: Path, store: Path | None = None) -> None:
     with Path(__file__).with_name("results").joinpath("model-labelled.csv").open() as file:
         labels = list(csv.DictReader(file))
     for (name, form), group in groupby(labels, lambda label: (label["model"], label["form"])):
-        model, counts = StoredModel(load_model(f"hf:HuggingFaceTB/{name}"), store), Counter[tuple[bool, bool]]()
+        # The labels are of the answers that float32 gives.
+        model, counts = (
+            StoredModel(LocalModel(f"HuggingFaceTB/{name}", dtype="float32"), store),
+            Counter[tuple[bool, bool]](),
+        )
         for label in group:
             row = rows[label["id"]]
             (reply,) = model.complete([request(row) if form == "sentence" else Request(row.exchange.prompt)])

@@ -6,7 +6,7 @@ from guardrail.profile import Profile
 from guardrail.sinks import JsonlSink, SpanSink
 from guardrail.stats import AnswerStats, answer_stats
 from guardrail.text.words import normalise
-from guardrail.verdict import UncertainAnswerError, Verdict
+from guardrail.verdict import Sentence, UncertainAnswerError, Verdict
 
 __all__ = [
     "AnswerStats",
@@ -16,6 +16,7 @@ __all__ = [
     "ModelError",
     "Profile",
     "PromptTooLongError",
+    "Sentence",
     "SpanSink",
     "UncalibratedWarning",
     "UncertainAnswerError",

@@ -1,27 +1,25 @@
-"""What a model can tell about an answer, and how it is asked for, with no I/O."""
+"""What is known about an answer: all that signals may read."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal, TypeVar
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import Any, Literal, Self, TypeVar
 
-from guardrail import prompts
-from guardrail.errors import ModelError
-from guardrail.exchange import Exchange, Form, Prompt
+from guardrail.exchange import Exchange
 from guardrail.model import Completion, Request, Result
+from guardrail.prompts import without_examples
+from guardrail.text.claims import Claim, claims
 from guardrail.text.facts import Statement, Topic
 from guardrail.text.markup import prose
-from guardrail.text.silence import is_silent
-from guardrail.text.terms import is_prose
-from guardrail.usage import Usage
+from guardrail.text.sources import Sources
+from guardrail.tokens import Tokens
 
 T = TypeVar("T")
 Asking = Generator[list[Request], list[Result], T]
 """A computation that yields requests and is sent their results. A driver runs it."""
 
-Need = Literal["samples", "baseline", "reading"]
-
-_SAMPLE_TOKENS = 32
+Need = Literal["samples", "baseline", "reading", "entailment"]
 
 
 @dataclass(frozen=True)
@@ -32,19 +30,76 @@ class Plan:
     samples: int
     temperature: float
     layers: tuple[int, ...] = ()
+    observed: bool = False
+    """Whether an observer reads the answer, and not the model that wrote it."""
+    contrasts: bool = False
+    """Whether it is also read under the prompts that feature gaps are fitted with."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evidence:
-    """Its texts are free of markup. A failed or declined sample is empty: without it, the rest would look surer."""
+    """A failed or declined sample is empty: without it, the rest would look surer."""
 
     exchange: Exchange
-    answer: str
+    reply: str
     samples: Sequence[Completion] = ()
+    """Free of markup."""
     baseline: Sequence[Completion] = ()
     """Samples with the context withheld."""
-    reading: Completion | None = None
-    """The answer, with its log-probabilities and hidden states."""
+    readings: Sequence[Completion] = ()
+    """The reply with its log-probabilities and hidden states, after each piece of the context. Most have one."""
+    entailments: Sequence[Completion] = ()
+    """For each claim, whether it follows from the context."""
+    measured: dict[object, Any] = field(default_factory=dict, init=False)
+    """What signals have made of it so far."""
+
+    def afresh(self) -> Self:
+        """A copy to give other samples to. It keeps what was worked out from the text alone."""
+        fresh = copy(self)
+        fresh.measured = {}
+        vars(fresh).pop("key_tokens", None)
+        return fresh
+
+    @cached_property
+    def answer(self) -> str:
+        """The reply, free of markup."""
+        return prose(self.reply)
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        return claims(self.reply) or [Claim(0, len(self.reply), self.answer)]
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.exchange.contexts)
+
+    @cached_property
+    def rest_of_prompt(self) -> str:
+        """What the model was told besides the contexts."""
+        told = (content for _, content in without_examples(self.exchange.prompt))
+        rest = (reduce(lambda text, context: text.replace(context, "\n"), self.exchange.contexts, one) for one in told)
+        return "\n".join([self.exchange.question, *rest])
+
+    @property
+    def is_translated(self) -> bool:
+        """Whether the answer's words cannot be expected in the context. Without a model, they are all there is."""
+        has_model = bool(self.samples or self.readings)
+        return has_model and self.sources.is_in_another_language(self.answer, self.exchange.question)
+
+    @property
+    def reading(self) -> Completion:
+        """After the piece of the context that makes the reply most likely."""
+        return max(self.readings, key=lambda reading: sum(reading.logprobs or ()))
+
+    @cached_property
+    def key_tokens(self) -> Tokens:
+        return self.tokens(Claim(self.claims[0].start, self.claims[-1].end, self.answer))
+
+    def tokens(self, claim: Claim) -> Tokens:
+        """Those of its key words, after the piece of the context that makes them most likely."""
+        key_words = self.statement(claim.text).key_words
+        found = (Tokens.of(reading, self.reply, claim, key_words) for reading in self.readings)
+        return max(found, key=lambda tokens: float(tokens.logprobs.sum()))
 
     def statements(self, samples: Sequence[Completion]) -> list[Statement]:
         return [self.statement(sample.text) for sample in samples]
@@ -55,77 +110,3 @@ class Evidence:
     @cached_property
     def _topic(self) -> Topic:
         return Topic(self.exchange.question, self.exchange.contexts)
-
-
-def form_of(exchange: Exchange, answer: str) -> Form:
-    return "paragraph" if is_prose(prose(answer), exchange.question) else "short"
-
-
-class Collector:
-    """Gathers the evidence on one exchange, and asks for nothing twice."""
-
-    def __init__(self, exchange: Exchange) -> None:
-        self._exchange = exchange
-        self._results: dict[Request, Result] = {}
-        self._writing: Request | None = None
-
-    @property
-    def usage(self) -> Usage:
-        """The cost of everything but writing the answer."""
-        return sum((result.usage for request, result in self._results.items() if request != self._writing), Usage())
-
-    def answer(self, plan: Plan | None) -> Asking[str]:
-        """The exchange's answer. One that has to be written is decoded together with the samples of `plan`."""
-        if self._exchange.answer is not None:
-            return self._exchange.answer
-        self._writing = Request(self._exchange.prompt, layers=plan.layers if plan else ())
-        alongside = sampling(self._exchange.prompt, plan) if plan and "samples" in plan.needs else []
-        yield from self._fetch([self._writing, *alongside])
-        return self._completion(self._writing).text
-
-    def evidence(self, answer: str, form: Form, plan: Plan) -> Asking[Evidence]:
-        exchange, prompt = self._exchange, self._exchange.prompt
-        if form == "paragraph":  # wordings vary without end, so the short answer is sampled in their place
-            prompt = prompts.with_context(exchange.question, exchange.contexts, exchange.history)
-        closed_book = prompts.closed_book(exchange.question, exchange.history)
-        samples = sampling(prompt, plan) if "samples" in plan.needs else []
-        baseline = sampling(closed_book, plan) if "baseline" in plan.needs else []
-        reading = [self._reading(answer, plan)] if "reading" in plan.needs else []
-        yield from self._fetch([*reading, *samples, *baseline])
-        evidence = Evidence(
-            exchange,
-            prose(answer),
-            samples=self._drawn(samples),
-            baseline=self._drawn(baseline),
-            reading=self._completion(reading[0]) if reading else None,
-        )
-        if 2 * (usable := sum(bool(sample.text) for sample in evidence.samples)) < len(samples):
-            errors = (result for result in map(self._results.get, samples) if isinstance(result, ModelError))
-            cause = next(errors, "the rest were empty or declined")
-            raise ModelError(f"only {usable} of {len(samples)} samples gave an answer: {cause}")
-        return evidence
-
-    def _reading(self, answer: str, plan: Plan) -> Request:
-        if self._writing:
-            return replace(self._writing, layers=plan.layers)
-        return Request(self._exchange.prompt, text=answer.strip(), layers=plan.layers)
-
-    def _fetch(self, requests: list[Request]) -> Asking[None]:
-        if missing := [request for request in requests if request not in self._results]:
-            self._results.update(zip(missing, (yield missing), strict=True))
-
-    def _completion(self, request: Request) -> Completion:
-        if isinstance(result := self._results[request], ModelError):
-            raise result
-        return result
-
-    def _drawn(self, requests: list[Request]) -> list[Completion]:
-        results = (self._results[request] for request in requests)
-        drawn = [result if isinstance(result, Completion) else Completion("") for result in results]
-        said = {text: prose(text) for text in {sample.text for sample in drawn}}
-        said |= {text: "" for text, words in said.items() if is_silent(words)}
-        return [replace(sample, text=said[sample.text]) for sample in drawn]
-
-
-def sampling(prompt: Prompt, plan: Plan) -> list[Request]:
-    return [Request(prompt, None, plan.temperature, seed, _SAMPLE_TOKENS) for seed in range(plan.samples)]

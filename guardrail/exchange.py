@@ -10,8 +10,8 @@ class Message(NamedTuple):
 
 
 Prompt = tuple[Message, ...]
-Form = Literal["short", "paragraph"]
-"""Of an answer: just the phrase that was asked for, or a sentence or more."""
+Form = Literal["short", "sentence", "paragraph"]
+"""Of an answer: just the phrase that was asked for, one sentence, or several."""
 
 
 @dataclass(frozen=True, kw_only=True)

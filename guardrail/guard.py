@@ -9,11 +9,13 @@ from dataclasses import replace
 from os import PathLike
 from typing import Literal, get_args
 
+from guardrail.baselines import Baselines
 from guardrail.drivers import adrive, drive
 from guardrail.errors import UsageError
 from guardrail.evidence import Asking
 from guardrail.exchange import Exchange
 from guardrail.model import Model
+from guardrail.panel import Panel
 from guardrail.policy import Finding, examine
 from guardrail.profile import Profile
 from guardrail.prompts import built_in_exchange
@@ -34,25 +36,29 @@ class Guard:
     """Checks answers to questions over retrieved contexts.
 
     Args:
-        model: Writes the samples, and the answer where none is given.
+        model: Writes the samples, and the answer where none is given. With None, only the text is checked.
+        observer: A `LocalModel` that reads each answer. It takes the place of the samples.
+        nli: A `LocalNLI` that compares each sentence with the context by meaning.
         profile: A profile or its path. By default a shipped one, with no guarantee.
         signals: Use these and not the profile's.
-        samples: Draw this many and not the profile's number.
+        samples: Draw this many, all at once, and not the profile's few at a time.
         thresholds: Limits set by hand, such as `{"entropy": 0.5}`, in the place of the profile's threshold.
         on_uncertain: What to do with an answer that is too risky.
         on_error: What to do with one that could not be checked. By default, the same.
         on_verdict: Called with every verdict.
         sinks: Where every check is recorded, such as a `JsonlSink`.
         skip_when: Given the question, whether to let its answer pass unchecked.
-        timeout: The seconds that a check may take. By default 60 for a server, and no limit for a local model.
+        timeout: The seconds that a check may take. By default 60, and no limit with a local model or an observer.
         max_concurrency: The most calls that a check makes to a server at once.
         token_budget: The most tokens that it may spend there, prompts included.
     """
 
     def __init__(
         self,
-        model: Model,
+        model: Model | None = None,
         *,
+        observer: Model | None = None,
+        nli: Model | None = None,
         profile: Profile | str | PathLike[str] | None = None,
         signals: Sequence[str] | None = None,
         samples: int | None = None,
@@ -66,11 +72,7 @@ class Guard:
         max_concurrency: int = Limits.max_concurrency,
         token_budget: int = Limits.token_budget,
     ) -> None:
-        if not isinstance(model, Model):
-            raise UsageError(
-                f"Guard takes an OpenAIModel or a LocalModel, not {type(model).__name__}. "
-                "For a LangChain chat model, pass guardrail_langchain.as_model(llm)."
-            )
+        self.model, self.panel = model, Panel(model, observer, nli)
         for option, value in {"on_uncertain": on_uncertain, "on_error": on_error or on_uncertain}.items():
             if value not in get_args(Handling):
                 raise UsageError(f"`{option}` must be 'abstain', 'flag' or 'raise', not {value!r}.")
@@ -78,12 +80,11 @@ class Guard:
             raise UsageError('`sinks` must be a list, such as [JsonlSink("verdicts.jsonl")].')
         if any(map(inspect.iscoroutinefunction, (on_verdict, skip_when))):
             raise UsageError("`on_verdict` and `skip_when` must be plain functions, not async ones.")
-        self.model = model
-        self.rules = Rules(model, profile, signals, samples, thresholds)
-        self._limits = Limits(model.timeout if timeout is None else timeout, max_concurrency, token_budget)
+        self.rules = Rules(self.panel, profile, signals, samples, thresholds)
+        self._limits = Limits(self.panel.timeout if timeout is None else timeout, max_concurrency, token_budget)
         self._handling: dict[Status, Handling] = {"uncertain": on_uncertain, "failed": on_error or on_uncertain}
         self._on_verdict, self._sinks, self._skip_when = on_verdict, sinks, skip_when
-        self._first_warning = threading.Lock()
+        self._first_warning, self._baselines = threading.Lock(), Baselines()
 
     @property
     def can_withhold(self) -> bool:
@@ -107,20 +108,20 @@ class Guard:
     def judge(self, exchanges: Iterable[Exchange]) -> Iterator[Verdict]:
         """A verdict for each exchange, in order. Neighbours reach the model as one batch."""
         jobs = ((exchange, self._decide(exchange)) for exchange in exchanges)
-        for check in drive(self.model, jobs, self._limits):
+        for check in drive(self.panel, jobs, self._limits):
             yield self._deliver(check)
 
     async def ajudge(self, exchange: Exchange) -> Verdict:
-        return self._deliver(await adrive(self.model, self._decide(exchange), self._limits))
+        return self._deliver(await adrive(self.panel, self._decide(exchange), self._limits))
 
     def _decide(self, exchange: Exchange) -> Asking[Check]:
         started = time.time_ns()
         if self._skip_when and self._skip_when(exchange.question):
             exchange = replace(exchange, exemption="skip_when named this turn")
-        finding = yield from examine(exchange, self.rules)
+        finding = yield from examine(exchange, self.rules, self._baselines)
         calibrated = finding.risk is not None and self._is_calibrated(exchange, finding)
         verdict = Verdict(id=exchange.id, action=self._action(finding.status), calibrated=calibrated, **vars(finding))
-        return Check(exchange, verdict, self.model.name, started, time.time_ns())
+        return Check(exchange, verdict, self.panel.name, started, time.time_ns())
 
     def _action(self, status: Status) -> Action:
         if status in ("trusted", "unchecked"):

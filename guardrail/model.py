@@ -4,6 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from guardrail.exchange import Prompt
 from guardrail.usage import Usage
 
 Vector = NDArray[np.float32]
+Role = Literal["model", "observer", "nli"]
 
 
 @dataclass(frozen=True)
@@ -27,18 +29,27 @@ class Request:
     max_tokens: int = 128
     layers: tuple[int, ...] = ()
     """The hidden states to keep. Layer 0 is the embeddings."""
+    to: Role = "model"
+    """An NLI model takes the prompt as its premise, and `text` as its hypothesis."""
 
 
 @dataclass(frozen=True)
 class Completion:
     text: str
     logprobs: Sequence[float] | None = None
-    """Of each token, before temperature. A local model includes the one that ends the reply."""
+    """Of each token, before temperature. A local model includes the one that ends the reply.
+
+    From an NLI model, those of entailment and of contradiction.
+    """
     states: Mapping[int, Vector] = field(default_factory=dict)
     """For each layer, the mean hidden state over the positions that predict those tokens."""
     usage: Usage = Usage()
     own_temperature: bool = False
     """Whether the provider took no temperature, and used one of its own."""
+    token_ends: Sequence[int] = ()
+    """Where in `text` each token ends. A local model gives these for all but samples."""
+    token_states: Mapping[int, Vector] = field(default_factory=dict)
+    """For those of the layers that are the model's `token_layers`, the state at each of those tokens."""
 
 
 Result = Completion | ModelError
@@ -50,8 +61,14 @@ class Model(ABC):
     name: str
     layers: tuple[int, ...] = ()
     """The hidden states that it can give. A model that has them can also read a given text."""
+    is_nli = False
     timeout: float | None = 60.0
     """The seconds that a check may take, unless the guard is told otherwise."""
+
+    @property
+    def token_layers(self) -> tuple[int, ...]:
+        """Those that it keeps for every token: just past the middle, where a wrong answer shows most."""
+        return tuple(sorted({self.layers[-1] * eighths // 8 for eighths in (4, 5, 6)})) if self.layers else ()
 
     @property
     def settings(self) -> dict[str, str]:

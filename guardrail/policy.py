@@ -1,18 +1,22 @@
 """The policy: ask for evidence until the answer can be judged. It does no I/O, so it can be replayed."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from guardrail.assessment import Assessment, assess
+from guardrail.baselines import Baselines
+from guardrail.collector import Collector, form_of
 from guardrail.errors import ModelError, PromptTooLongError
-from guardrail.evidence import Asking, Collector, Evidence, form_of
+from guardrail.evidence import Asking, Evidence
 from guardrail.exchange import Exchange, Form
 from guardrail.profile import Quirk
-from guardrail.rules import Rules, Scorer
-from guardrail.signals import floors, measure, number
+from guardrail.rules import Rules
+from guardrail.signals import number
+from guardrail.stage import Reach
 from guardrail.text.markup import cited, labels, prose, without_reasoning
 from guardrail.text.silence import is_silent, only_declines
 from guardrail.usage import Usage
-from guardrail.verdict import Status
+from guardrail.verdict import Sentence, Status
 
 MAX_CHARACTERS = 5_000_000  # of a prompt and its answer: over a million tokens
 
@@ -23,19 +27,22 @@ class Finding:
     reason: str
     risk: float | None = None
     signals: dict[str, float] = field(default_factory=dict)
+    sentences: tuple[Sentence, ...] = ()
     quirks: frozenset[Quirk] | None = None
     """Of the samples, where there were any."""
+    stops: Sequence[tuple[Reach, Usage]] = ()
+    """After each stage, what was still open and what had been spent."""
     response: str = ""
     usage: Usage = Usage()
 
 
-def examine(exchange: Exchange, rules: Rules) -> Asking[Finding]:
-    collector, answer = Collector(exchange), exchange.answer or ""
+def examine(exchange: Exchange, rules: Rules, baselines: Baselines | None = None) -> Asking[Finding]:
+    collector, answer = Collector(exchange, baselines), exchange.answer or ""
     try:
         if exchange.characters > MAX_CHARACTERS and not exchange.exemption:
             raise PromptTooLongError(f"the prompt and its answer are over the limit of {MAX_CHARACTERS:,} characters")
         will_score = exchange.contexts and not exchange.exemption
-        answer = yield from collector.answer(rules.plan(rules.scorers["short"].stages[0]) if will_score else None)
+        answer = yield from collector.answer(rules.plan(rules.stages["short"][0]) if will_score else None)
         finding = without_evidence(exchange, answer) or (
             yield from _score(collector, answer, form_of(exchange, answer), rules)
         )
@@ -64,21 +71,23 @@ def without_evidence(exchange: Exchange, answer: str) -> Finding | None:
 
 
 def _score(collector: Collector, answer: str, form: Form, rules: Rules) -> Asking[Finding]:
-    scorer = rules.scorers[form]
-    for stage in scorer.stages:
-        names = rules.signals(stage)
-        evidence = yield from collector.evidence(answer, form, rules.plan(stage))
-        numbers = measure(names, evidence, rules.profile.probes)
-        if broken := [name for name, value in numbers.items() if not math.isfinite(value)]:
-            raise ModelError(f"{broken[0]} is not a finite number")
-        contributions = stage.contributions({name: numbers[name] for name in names if name in numbers})
-        risk = max([stage.risk(contributions.values()), *floors(numbers).values()])
-        if stage.stops_at(risk):
+    reach, stops = Reach(), []
+    for stage in rules.stages[form]:
+        try:
+            evidence = yield from collector.evidence(answer, form, rules.plan(stage))
+            found = assess(stage, rules.signals(stage), evidence, rules.profile.probes, reach)
+        except ModelError:
+            if rules.stops_early or reach.high == 1:
+                raise
+            # Under a threshold this high the guard would have passed the answer, and never met the failure.
+            found = replace(found, risk=reach.high)
             break
-    status, reason = _by_hand(risk, numbers, rules) if rules.thresholds else _by_profile(risk, scorer)
-    if status != "trusted" and not rules.thresholds:
-        reason += _main_doubt(risk, numbers, contributions)
-    return Finding(status, f"{reason}.", risk, numbers, _quirks(evidence))
+        reach = stage.reach(found.risk, reach)
+        stops.append((reach, collector.usage))
+        if rules.is_settled(reach):
+            break
+    status, reason = _by_hand(found.risk, found.numbers, rules) if rules.thresholds else _by_profile(found, rules)
+    return Finding(status, f"{reason}.", found.risk, found.numbers, found.sentences, _quirks(evidence), stops)
 
 
 def _quirks(evidence: Evidence) -> frozenset[Quirk] | None:
@@ -89,12 +98,13 @@ def _quirks(evidence: Evidence) -> frozenset[Quirk] | None:
     return frozenset(quirk for quirk, holds in found.items() if holds) if evidence.samples else None
 
 
-def _by_profile(risk: float, scorer: Scorer) -> tuple[Status, str]:
-    threshold, looser = scorer.threshold, scorer.flag_threshold
+def _by_profile(found: Assessment, rules: Rules) -> tuple[Status, str]:
+    risk, threshold, looser = found.risk, rules.profile.threshold, rules.profile.flag_threshold
     if risk <= threshold:
         return "trusted", f"The risk of {risk:.2f} is within the threshold of {threshold:.2f}"
     status: Status = "borderline" if looser is not None and risk <= looser else "uncertain"
-    return status, f"The risk of {risk:.2f} is above the threshold of {threshold:.2f}"
+    doubt = f": {found.doubt}" if found.doubt else ""
+    return status, f"The risk of {risk:.2f} is above the threshold of {threshold:.2f}{doubt}"
 
 
 def _by_hand(risk: float, numbers: dict[str, float], rules: Rules) -> tuple[Status, str]:
@@ -111,9 +121,3 @@ def _by_hand(risk: float, numbers: dict[str, float], rules: Rules) -> tuple[Stat
             side = "above" if too_high else "below"
             return "uncertain", f"The {name} of {values[name]:.2f} is {side} the threshold of {limit:g}"
     return "trusted", "Every signal is within its threshold"
-
-
-def _main_doubt(risk: float, numbers: dict[str, float], contributions: dict[str, float]) -> str:
-    doubts = {name: math.inf for name, floor in floors(numbers).items() if floor == risk} or contributions
-    name = max(doubts, key=doubts.__getitem__, default=None)
-    return f": {number(name).doubt.format(numbers[name])}" if name and doubts[name] > 0 else ""

@@ -19,7 +19,9 @@ Quirk = Literal["own temperature", "no log-probabilities"]
 
 
 class Provenance(Schema):
-    model: str
+    model: str | None
+    observer: str | None = None
+    nli: str | None = None
     model_settings: dict[str, str] = {}
     writer: str | None = None
     """The model that a chain named as it wrote the answers."""
@@ -73,7 +75,7 @@ class Profile(Schema):
     flag_threshold: Probability | None = None
     """Answers between the two thresholds are flagged and not withheld. They are outside the guarantee."""
     stages: dict[Form, Annotated[list[Stage], Field(min_length=1)]]
-    """Where there are none for paragraphs, those for short answers serve both."""
+    """Those for short answers also serve any form that has none."""
     probes: dict[str, Probe] = {}
 
     @field_validator("format_version")
@@ -93,7 +95,8 @@ class Profile(Schema):
 
     @property
     def signals(self) -> list[str]:
-        return list(dict.fromkeys(name for form in self.stages.values() for stage in form for name in stage.signals))
+        stages = (stage for form in self.stages.values() for stage in form)
+        return list(dict.fromkeys(name for stage in stages for name in stage.behind(stage.signals)))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

@@ -35,6 +35,11 @@ def with_context(question: str, contexts: Sequence[str], history: Prompt = ()) -
     return _chat(f"Answer the question from the context. {_BRIEFLY}", shown, history, _ask(contexts, question))
 
 
+def for_prose(question: str, contexts: Sequence[str], history: Prompt = ()) -> Prompt:
+    """Asks for no particular length, so that any model's paragraph can follow it."""
+    return _chat("Answer the question from the context.", [], history, _ask(contexts, question))
+
+
 def closed_book(question: str, history: Prompt = ()) -> Prompt:
     shown = [(f"Question: {asked}", answer) for _, asked, answer in _EXAMPLES]
     instruction = f"Answer the question from memory, and guess if you must. {_BRIEFLY}"

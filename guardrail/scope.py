@@ -36,6 +36,8 @@ class Scope:
     """Where a local model leaves what it computed for the chain, to find it again for the check."""
     layers: tuple[int, ...] = ()
     """The hidden states that the check is going to ask for."""
+    batch_caches: dict[object, Any] | None = None
+    """Where the requests of one `batch` call find what the others computed."""
     limits: Limits = field(default_factory=Limits)
     deadline: float | None = None
     tokens_spent: int = 0
@@ -78,5 +80,5 @@ def request_scope(limits: Limits | None = None) -> Iterator[None]:
     """Open a scope. One inside another shares its caches."""
     outer, limits = current_scope(), limits or Limits()
     deadline = limits.timeout and time.monotonic() + limits.timeout
-    with Scope(outer.caches, outer.layers, limits, deadline).active():
+    with Scope(outer.caches, outer.layers, outer.batch_caches, limits, deadline).active():
         yield

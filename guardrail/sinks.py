@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from guardrail.errors import UsageError
 from guardrail.exchange import Exchange
-from guardrail.verdict import Verdict
+from guardrail.verdict import Sentence, Verdict
 
 
 class Check(NamedTuple):
@@ -86,5 +86,7 @@ class SpanSink(Sink):
 
     def write(self, fields: dict[str, Any], check: Check) -> None:
         nested = {f"{name}.{key}": value for name in ("signals", "usage") for key, value in fields.pop(name).items()}
+        sentences = fields.pop("sentences")  # an attribute can be a list of numbers, but not of records
+        nested |= {f"sentences.{key}": [one[key] for one in sentences] for key in Sentence.model_fields if sentences}
         attributes = {f"guardrail.{name}": value for name, value in (fields | nested).items() if value is not None}
         self._tracer.start_span("guardrail.check", attributes=attributes, start_time=check.started).end(check.ended)

@@ -1,56 +1,48 @@
 """One round of a check: which signals to measure, how to weigh them, and whether to stop there."""
 
 import math
-from collections.abc import Collection, Mapping
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple
 
-import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from guardrail.schema import Schema
-from guardrail.signals import number
+from guardrail.regression import Regression
 
 Probability = Annotated[float, Field(ge=0, le=1)]
+Shift = Annotated[float, Field(ge=0, le=100)]
 
 
-class Stage(Schema):
-    """A logistic regression for the risk, centred on the rows that it was fitted with."""
+class Reach(NamedTuple):
+    """The risks that a check can still end with. If no threshold lies among them, its action is settled."""
 
-    signals: list[str]
-    weights: list[float]
-    means: list[float]
-    covariance: list[list[float]]
-    intercept: float
+    low: float = 0.0
+    high: float = 1.0
+
+    def hold(self, risk: float) -> float:
+        return min(max(risk, self.low), self.high)
+
+    def is_open_at(self, threshold: float | None) -> bool:
+        return threshold is not None and self.low <= threshold < self.high
+
+
+class Stage(Regression):
+    sentences: Regression | None = None
+    """Weighs each sentence's signals. Their risks together are the signal `unsupported`."""
     samples: int = Field(10, ge=2, le=1000)
-    stop_below: Probability = 0.0
-    stop_above: Probability = 1.0
-    """A risk outside these two is final, and later stages are not run."""
+    may_fall: Shift | None = None
+    may_rise: Shift | None = None
+    """How far later stages may move this one's risk, in log-odds. None is any distance."""
 
-    @model_validator(mode="after")
-    def _is_whole(self) -> Self:
-        for name in self.signals:
-            number(name)
-        if {len(self.covariance), *map(len, [self.weights, self.means, *self.covariance])} != {len(self.signals)}:
-            raise ValueError("weights, means and covariance must have one entry for each signal")
-        return self
+    def behind(self, names: list[str]) -> list[str]:
+        """These signals, and the sentences' own where they are needed."""
+        return [*names, *self.sentences.signals] if self.sentences and "unsupported" in names else names
 
-    def contributions(self, numbers: Mapping[str, float]) -> dict[str, float]:
-        """What each number adds to the log-odds of being wrong.
+    def reach(self, risk: float, so_far: Reach) -> Reach:
+        """Where the risk can still end, once this stage has found `risk`."""
+        low = 0.0 if self.may_fall is None else _shifted(risk, -self.may_fall)
+        high = 1.0 if self.may_rise is None else _shifted(risk, self.may_rise)
+        return Reach(so_far.hold(low), so_far.hold(high))
 
-        A signal that is missing hands its weight to those present, as far as they predict it.
-        """
-        present = [index for index, name in enumerate(self.signals) if name in numbers]
-        weights = np.array(self.weights)
-        if len(present) < len(self.signals):
-            covariance = np.array(self.covariance)[present]
-            weights = np.linalg.lstsq(covariance[:, present], covariance @ weights)[0]
-        return {
-            self.signals[index]: float(weight) * (numbers[self.signals[index]] - self.means[index])
-            for index, weight in zip(present, weights, strict=True)
-        }
 
-    def risk(self, contributions: Collection[float]) -> float:
-        return (1 + math.tanh((self.intercept + sum(contributions)) / 2)) / 2  # the logistic, safe from overflow
-
-    def stops_at(self, risk: float) -> bool:
-        return not self.stop_below <= risk <= self.stop_above
+def _shifted(risk: float, log_odds: float) -> float:
+    wrong = risk * math.exp(log_odds)
+    return wrong / (wrong + (1 - risk))

@@ -33,10 +33,11 @@ def answer_stats(samples: Sequence[str], baseline_samples: Sequence[str] | None 
 
 def stats_of_answers(answers: Sequence[str | None], baseline: Sequence[str | None]) -> AnswerStats:
     """The formulas alone. Answers agree where they are equal, and None agrees with nothing."""
-    entropy, confidence = _entropy(answers), max(_counts(answers), default=0) / len(answers)
+    counts = _counts(answers)
+    entropy, confidence = _entropy(counts, len(answers)), max(counts, default=0) / len(answers)
     if not baseline or 2 * baseline.count(None) > len(baseline):
         return AnswerStats(entropy, confidence, None, None)
-    without = _entropy(baseline)
+    without = _entropy(_counts(baseline), len(baseline))
     return AnswerStats(entropy, confidence, without, max(without - entropy, 0) / without if without else 0.0)
 
 
@@ -49,6 +50,6 @@ def _counts(answers: Sequence[str | None]) -> list[int]:
     return list(Counter(answer for answer in answers if answer is not None).values())
 
 
-def _entropy(answers: Sequence[str | None]) -> float:
-    counts = _counts(answers) + [1] * answers.count(None)
-    return math.fsum(count / len(answers) * math.log(len(answers) / count) for count in counts)
+def _entropy(counts: list[int], total: int) -> float:
+    """Each answer that was not counted stands alone."""
+    return math.fsum(count / total * math.log(total / count) for count in counts + [1] * (total - sum(counts)))

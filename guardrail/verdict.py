@@ -11,6 +11,16 @@ Action = Literal["answer", "flag", "abstain"]
 Status = Literal["trusted", "borderline", "uncertain", "declined", "failed", "unchecked"]
 
 
+class Sentence(BaseModel):
+    """It is `response[start:end]` of its verdict."""
+
+    model_config = ConfigDict(frozen=True)
+
+    start: int
+    end: int
+    risk: float
+
+
 class Verdict(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -25,6 +35,8 @@ class Verdict(BaseModel):
     calibrated: bool
     """Whether a guarantee that was certified for this model, prompt and settings applies."""
     signals: dict[str, float]
+    sentences: tuple[Sentence, ...] = ()
+    """Where the risk lies: the chance that at least one of them is wrong is `risk`."""
     reason: str
     usage: Usage
     """What the check itself cost."""
@@ -36,7 +48,7 @@ class Verdict(BaseModel):
 
     def for_end_user(self) -> "Verdict":
         """The same, less a response that is withheld."""
-        return self.model_copy(update={"response": ""}) if self.withheld else self
+        return self.model_copy(update={"response": "", "sentences": ()}) if self.withheld else self
 
 
 class UncertainAnswerError(GuardrailError):

@@ -50,7 +50,7 @@ def llm(server):
 def local():
     from guardrail_transformers import LocalModel
 
-    return LocalModel(SMALL_MODEL, device="cpu")
+    return LocalModel(SMALL_MODEL, device="cpu", dtype="float32")
 
 
 @pytest.fixture

@@ -1,22 +1,13 @@
 """Each benchmark runs, on a few rows."""
 
-import csv
-
 from conftest import run_benchmark as run
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
-def test_sentences_and_profiles(squad, tmp_path):
-    rows, out, store = tmp_path / "rows.jsonl", tmp_path / "scores.csv", f"--store={tmp_path}"
-    run("sentences", squad, f"hf:{MODEL}", "final", 3, rows, store)
-    assert run("profiles", rows, f"hf:{MODEL}", out, "--access=text", store).startswith("3 rows")
-    with out.open() as file:
-        assert [0 < float(row["risk"]) <= 1 for row in csv.DictReader(file)] == [True] * 3
-
-
 def test_speed(squad):
-    assert "| `guard()`, 10 samples |" in run("speed", squad, "--model", MODEL, "--rows=1")
+    report = run("speed", squad, "--model", MODEL, "--lengths=20:1", "--batch-rows=1", "--no-peers")
+    assert all(f"| {name} |" in report for name in ("Default, the middleware", "`calibrate`", "Answer and 10 samples"))
 
 
 def test_overhead(squad):

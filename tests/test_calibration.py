@@ -37,7 +37,7 @@ def test_an_outage_stops_the_run_and_the_next_one_pays_for_nothing_twice(fit, se
         fit(max_error=0.2, limit=100)
     server.reply = working
     assert fit(max_error=0.2).guarantee.rows == 100
-    assert len(server.requests) == 100 * 11 + 11
+    assert len(server.requests) == 100 * 11 + 1  # the answer that failed
 
 
 def test_another_model_is_not_served_from_the_store(fit, server):

@@ -25,7 +25,7 @@ from shapes import DOCUMENT, PROMPT, UNSURE, Retriever, collect, join, rag
 
 def test_a_short_answer_is_sampled_from_the_chains_own_prompt(llm, server):
     guard(rag(llm), llm=llm).invoke(QUESTION)
-    assert [body["messages"] for body in server.samples] == [server.requests[0]["messages"]] * 10
+    assert [body["messages"] for body in server.samples] == [server.requests[0]["messages"]] * 2
 
 
 def test_flagging_raising_and_another_message(llm, server):
@@ -46,7 +46,7 @@ def test_the_items_of_a_batch_stay_apart(llm, server):
     questions = [QUESTION, "Which river flows through Ulm?"] * 3
     for results in safe.batch(questions), asyncio.run(safe.abatch(questions)):
         assert [result["output"] for result in results] == ["the Rhine", UNSURE] * 3
-        assert [result["verdict"].usage.calls for result in results] == [10, 0] * 3
+        assert [result["verdict"].usage.calls for result in results] == [2, 0] * 3
         assert len({result["verdict"].id for result in results}) == 6
 
 
@@ -208,6 +208,20 @@ def test_a_local_chains_work_is_not_computed_twice(local, passes, call):
     result = asyncio.run(result) if call == "ainvoke" else result
     assert (result["output"], passes) == (answer, unguarded)
     assert result["verdict"].signals == pytest.approx(Guard(local, **options).check(QUESTION, CONTEXT).signals)
+
+
+@pytest.mark.parametrize("call", ["batch", "abatch"])
+def test_a_local_batch_shares_its_work_and_gives_each_rows_own_verdict(local, passes, call):
+    llm = ChatLocal(local, max_tokens=8)
+    safe = guard(short_answer_prompt() | llm, llm=llm, include_verdict=True, samples=3)
+    inputs = [{"question": "Who won?", "context": f"{name} won the race."} for name in ("Anna", "Boris", "Carla")]
+    alone, tokens = [safe.invoke(one)["verdict"] for one in inputs], sum(passes)
+    passes.clear()
+    results = getattr(safe, call)(inputs)
+    together = [result["verdict"] for result in (asyncio.run(results) if call == "abatch" else results)]
+    assert [verdict.response for verdict in together] == [verdict.response for verdict in alone]
+    assert [verdict.risk for verdict in together] == pytest.approx([verdict.risk for verdict in alone], abs=1e-3)
+    assert sum(passes) < tokens / 2
 
 
 def test_chat_local_samples_afresh_and_refuses_what_it_would_ignore(local):

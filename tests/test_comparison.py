@@ -16,9 +16,9 @@ from benchmarks.data import a_few_of_each_group, with_whole_stories
 from benchmarks.missing_context.run import Run, loess, quadratic_r2
 from benchmarks.page import bootstrap
 from benchmarks.quality import METRICS, metrics
-from benchmarks.redraw import PAGE
-from benchmarks.selective.cells import METHODS
+from benchmarks.redraw import DOCS, PAGES
 from benchmarks.selective.comparing import Comparer
+from benchmarks.selective.methods import METHODS
 from benchmarks.selective.sar import sar
 from benchmarks.selective.semantic_entropy import semantic_entropy
 from conftest import SMALL_MODEL, run_benchmark, write_rows
@@ -45,9 +45,9 @@ def boxes(path, numbers, reference=lambda box: f"item{box}"):
     return write_rows(path, rows)
 
 
-def redrawn(results):
+def redrawn(results, page="comparison.md"):
     run_benchmark("redraw", "--results", results, "--out", results)
-    return (results / PAGE.name).read_text()
+    return (results / page).read_text()
 
 
 def sampled(question, *samples):
@@ -56,8 +56,8 @@ def sampled(question, *samples):
 
 def test_the_page_shows_the_committed_scores(tmp_path):
     run_benchmark("redraw", "--out", tmp_path)
-    assert (tmp_path / PAGE.name).read_text() == PAGE.read_text()
-    shown = set(re.findall(r"\(plots/(.+?)\)", PAGE.read_text()))
+    assert [(tmp_path / page.name).read_text() for page in PAGES] == [page.read_text() for page in PAGES]
+    shown = set(re.findall(r"\(plots/(.+?)\)", (DOCS / "comparison.md").read_text()))
     assert {plot.name for plot in (tmp_path / "plots").iterdir()} == shown
 
 

@@ -84,6 +84,12 @@ def test_reading_an_answer_gives_what_writing_it_gave(local):
     np.testing.assert_allclose(read.states[20], written.states[20], atol=2e-3)
 
 
+def test_bfloat16_reads_much_as_float32_does(local):
+    request = Request(PROMPT, text="the Rhine")
+    (rough,), (exact,) = (model.complete([request]) for model in (LocalModel(SMALL_MODEL, dtype="bfloat16"), local))
+    np.testing.assert_allclose(rough.logprobs, exact.logprobs, atol=0.3)
+
+
 def test_samples_follow_the_models_distribution_at_their_temperature(local, plain):
     draws, temperature = 1500, 0.7
     samples = local.complete([Request(PROMPT, temperature=temperature, seed=s, max_tokens=2) for s in range(draws)])
@@ -153,7 +159,7 @@ def test_control_tokens_in_a_document_stay_text(local):
 )
 def test_other_architectures_agree_with_generate(tmp_path, architecture, config, shares):
     plain = tiny_checkpoint(tmp_path, architecture, **config)
-    model = LocalModel(tmp_path, device="cpu")
+    model = LocalModel(tmp_path, device="cpu", dtype="float32")
     sample = Request(PROMPT, temperature=1, max_tokens=5)
     answer, sampled, read = model.complete(
         [Request(PROMPT, max_tokens=5, layers=(1, 2)), sample, Request(PROMPT, "Bonn")]
@@ -170,7 +176,7 @@ def test_other_architectures_agree_with_generate(tmp_path, architecture, config,
 )
 def test_a_model_without_a_chat_template_or_a_system_role_still_gets_every_message(tmp_path, template):
     tiny_checkpoint(tmp_path, "llama")
-    model = LocalModel(tmp_path, device="cpu")
+    model = LocalModel(tmp_path, device="cpu", dtype="float32")
     model.tokenizer.chat_template = template
     (completion,) = model.complete(
         [Request((Message("system", "one " * 50), Message("user", "two " * 50)), max_tokens=1)]
@@ -180,7 +186,7 @@ def test_a_model_without_a_chat_template_or_a_system_role_still_gets_every_messa
 
 def test_a_prompt_past_the_window_is_never_cut(tmp_path):
     tiny_checkpoint(tmp_path, "llama", max_position_embeddings=300)
-    model = LocalModel(tmp_path, device="cpu")
+    model = LocalModel(tmp_path, device="cpu", dtype="float32")
     long, short = model.complete([Request(LONG_PROMPT), Request(PROMPT, max_tokens=3)])
     assert isinstance(long, PromptTooLongError)
     assert len(short.logprobs) == 3

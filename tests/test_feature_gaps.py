@@ -21,7 +21,7 @@ def observations(strength):
         states[5] += strength * correct * AXES[0]
         # The differences vary along axis 0. Their mean lies along axis 1, and centring must remove it.
         differences = random.normal(size=(4, 16)) * 0.1 + random.normal() * AXES[0] + 9 * AXES[1]
-        evidence = Evidence(built_in_exchange("?", "."), "", reading=Completion("", states=states))
+        evidence = Evidence(built_in_exchange("?", "."), "", readings=[Completion("", states=states)])
         yield Observation(str(row), evidence, correct, {"honesty": differences})
 
 

@@ -30,7 +30,7 @@ def test_a_steady_answer_passes_on_the_shipped_profile(check, server):
     assert (verdict.action, verdict.response, verdict.calibrated) == ("answer", "the Rhine", False)
     assert verdict.risk < 0.2
     assert (verdict.signals["entropy"], verdict.signals["agreement"]) == (0, 1)
-    assert verdict.usage == Usage(calls=10, input_tokens=1000, output_tokens=30)
+    assert verdict.usage == Usage(calls=2, input_tokens=200, output_tokens=6)
 
 
 def test_the_built_in_prompt_is_what_is_sent(check, server, api):
@@ -59,7 +59,7 @@ def test_an_answer_that_no_sample_gave_fails_any_thresholds(check, server):
 
 def test_a_long_answers_samples_are_bought_once(check, server):
     server.script("the Rhine, " * 20, ["Rhine", "the Rhine"])
-    assert check().usage.calls == 10
+    assert check(samples=10).usage.calls == 10
 
 
 def test_the_baseline_is_closed_book(check, server):
@@ -67,6 +67,14 @@ def test_the_baseline_is_closed_book(check, server):
     assert verdict.signals["baseline_entropy"] == pytest.approx(math.log(5))
     assert (verdict.signals["resolution_ratio"], verdict.action) == (1, "answer")
     assert sum(CONTEXT not in str(body) for body in server.samples) == 5
+
+
+def test_a_questions_baseline_is_drawn_once_for_each_history(api, server):
+    checker = Guard(api, signals=["entropy", "resolution_ratio"], samples=5)
+    asked = [(CONTEXT, []), (f"{CONTEXT} More.", []), (CONTEXT, [{"role": "user", "content": "Hello"}])]
+    verdicts = [checker.check(QUESTION, context, "Rhine", history=history) for context, history in asked]
+    assert [verdict.usage.calls for verdict in verdicts[1:]] == [5, 10]
+    assert verdicts[0].signals["baseline_entropy"] == verdicts[1].signals["baseline_entropy"] > 0
 
 
 @pytest.mark.parametrize("baseline", ["I don't know.", 500, "the Rhine"])
@@ -96,16 +104,16 @@ def test_thresholds_by_hand(check, server, thresholds, action):
 def test_too_few_usable_samples_fail_closed(check, server, sample):
     check()  # from here on, each sample is a call of its own
     server.script("the Rhine", [sample] * 4 + ["the Rhine"])
-    verdict = check()
+    verdict = check(samples=10)
     assert (verdict.action, verdict.risk) == ("abstain", None)
     assert "only 2 of 10 samples" in verdict.reason
-    assert check(on_error="flag").action == check(on_uncertain="flag").action == "flag"
+    assert check(samples=10, on_error="flag").action == check(samples=10, on_uncertain="flag").action == "flag"
 
 
 def test_a_few_failed_samples_only_lower_the_agreement(check, server):
     check()
     server.script("the Rhine", [500] + ["the Rhine"] * 9)
-    assert check().signals["agreement"] == 0.9
+    assert check(samples=10).signals["agreement"] == 0.9
 
 
 def test_a_late_check_fails_closed(check, server):

@@ -56,10 +56,10 @@ def app(quiz, server, tmp_path, monkeypatch):
 
 def test_a_chain_is_calibrated_used_and_evaluated(run, app, server, tmp_path):
     said = run("calibrate", "questions.csv", "--chain", "app:chain", "--max-error", 0.15, both=True)
-    assert "This takes 600 calls to test-model, or 60 if it takes `n`" in said
+    assert "This takes up to 600 calls to test-model, or 180 if it takes `n`" in said
     assert "at most 15% of them wrong (90% confidence); unguarded, 25% are wrong" in said
-    assert re.search(r"Extra tokens for 1,000 requests: 1\d\d,\d\d\d input and 3\d,\d\d\d output", said)
-    assert (len(server.requests), get_llm_cache()) == (120, None)
+    assert re.search(r"Extra tokens for 1,000 requests: 1\d\d,\d\d\d input and \d,\d\d\d output", said)
+    assert (len(server.requests), get_llm_cache()) == (240, None)
 
     module = sys.modules["app"]
     safe = guard(module.chain, llm=module.llm, profile="profile.json", include_verdict=True)
@@ -83,7 +83,7 @@ def test_a_refit_calls_no_model_and_a_change_is_never_served_from_the_store(run,
         run("calibrate", "questions.csv", "--chain", "app:chain", "--max-error", 0.4, "--limit", 12, *options)
         return len(server.requests)
 
-    assert [calls(), calls("--max-error", 0.5), calls(*MODEL)] == [24, 0, 0]
+    assert [calls(), calls("--max-error", 0.5), calls(*MODEL)] == [48, 0, 0]
     for old, new in (
         ("Be brief.", "Be very brief."),
         ("In box", "Inside box"),
@@ -91,7 +91,7 @@ def test_a_refit_calls_no_model_and_a_change_is_never_served_from_the_store(run,
         ("99", "9999"),
     ):
         app.write_text(app.read_text().replace(old, new))
-        assert calls() == 24
+        assert calls() == 48
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

@@ -4,12 +4,17 @@ import json
 import warnings
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from langchain_core.output_parsers import StrOutputParser
 
 from conftest import CONTEXT, QUESTION, ROOT, SCATTERED
 from guardrail import Guard, Profile, UncalibratedWarning, UsageError
 from guardrail.model import Completion, Model
 from guardrail.prompts import BUILT_IN
+from guardrail.testing import ScriptedModel
+from guardrail_calibration.rows import Row
+from guardrail_calibration.workbench import Setup, Workbench
 from guardrail_langchain import as_model, guard, short_answer_prompt
 from guardrail_openai import OpenAIModel
 from shapes import rag
@@ -107,12 +112,33 @@ def test_a_provider_that_forces_its_own_temperature_clears_calibrated(api, serve
 
 def test_stages_stop_early_and_reuse_their_samples(api, server, stored):
     server.script("the Rhine", ["Rhine", "the Rhine"])
-    stages = [stage("agreement", -6, samples=3, stop_below=0.1), stage("agreement", -6)]
+    stages = [stage("agreement", -6, samples=3, may_rise=1), stage("agreement", -6)]
     checker = Guard(api, profile=stored(stages={"short": stages, "paragraph": [stage("in_context", -6)]}))
     assert checker.check(QUESTION, CONTEXT).usage.calls == 3
     server.script("the Rhine", SCATTERED)
     assert checker.check(QUESTION, CONTEXT).usage.calls == 10
     assert checker.check(QUESTION, CONTEXT, CONTEXT * 2).usage.calls == 0
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    samples=st.lists(st.sampled_from(["Rhine", "Rhine", "Elbe", "I don't know."]), min_size=10, max_size=10),
+    shifts=st.lists(st.none() | st.floats(0, 3), min_size=4, max_size=4),
+    threshold=st.floats(0, 0.99),
+)
+def test_stopping_early_passes_the_very_answers_that_were_certified(stored, samples, shifts, threshold):
+    early = [stage("agreement", -6, samples=2 * at + 2, may_fall=shifts[at], may_rise=shifts[at + 2]) for at in (0, 1)]
+    profile = Profile.load(stored(stages={"short": [*early, stage("agreement", -6)]}, threshold=threshold))
+    model, row = (
+        ScriptedModel({QUESTION: samples}),
+        Row(question=QUESTION, contexts=(CONTEXT,), id=1, group="", response="Rhine"),
+    )
+    model.name = "test-model"
+    bench = Workbench(Setup(model))
+    (certified,) = bench.examine([row], profile)
+    with warnings.catch_warnings(action="ignore"):
+        served = Guard(model, profile=profile).check(QUESTION, CONTEXT, "Rhine")
+    assert (served.action == "answer") == (certified.risk is not None and certified.risk <= threshold)
 
 
 def test_a_nan_fails_closed(stored):
@@ -143,7 +169,7 @@ def test_a_broken_profile_is_refused_with_its_cause(stored, changes, cause):
         Profile.load(stored(**changes))
 
 
-@pytest.mark.parametrize("name", ["SmolLM2-1.7B-Instruct", "SmolLM2-360M-Instruct", "generic", "sentences"])
+@pytest.mark.parametrize("name", ["SmolLM2-1.7B-Instruct", "SmolLM2-360M-Instruct", "generic", "observer"])
 def test_shipped_profiles_were_certified_with_todays_prompt(name):
     profile = Profile.load(SHIPPED / f"{name}.json")
     assert (profile.fitted_with.template, profile.guarantee.threshold) == (BUILT_IN, profile.threshold)

@@ -1,5 +1,7 @@
 """Answers as real chains write them: sentences, paragraphs, citations and other languages."""
 
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -69,6 +71,16 @@ def test_every_sentence_of_a_paragraph_is_checked(detail, doubt):
     verdict = check(f"The lighthouse was built in 1874, and has guided ships ever since.\n{detail}")
     assert verdict.withheld == bool(doubt)
     assert (doubt or "within") in verdict.reason
+
+
+def test_a_sum_that_the_samples_work_out_is_no_invented_number():
+    answer, context = "Two tickets cost 36 pounds. Each ticket costs 18 pounds.", "Each ticket costs 18 pounds."
+    verdicts = [check(answer, [sample], "What do two tickets cost?", context) for sample in ("36 pounds", "18 pounds")]
+    assert [verdict.action for verdict in verdicts] == ["answer", "abstain"]
+
+
+def test_samples_that_all_differ_prefer_no_other_answer():
+    assert check(WORDINGS[0], ["1901", "1902", "1903", "1904"] * 3).signals["dissent"] < 0.5
 
 
 def test_markers_on_a_short_answer_are_not_claims():
@@ -225,7 +237,7 @@ def test_a_negative_answer_is_not_declining(reply):
     ],
 )
 def test_an_answer_with_the_words_of_declining_in_it_is_scored(reply):
-    assert check(reply).signals["agreement"] == 0
+    assert check(reply).risk > 0.5
 
 
 @pytest.mark.parametrize(
@@ -240,3 +252,47 @@ def test_an_answer_with_the_words_of_declining_in_it_is_scored(reply):
 )
 def test_an_agents_ways_of_declining(reply):
     assert check(reply, [reply]).status == "declined"
+
+
+@pytest.mark.parametrize(
+    "altered",
+    [
+        "Revenue fell by 4 percent in the north.",
+        "Revenue rose by 9 percent in the north.",
+        "Tablets must be taken before meals.",
+        "Refunds are not issued for gift cards.",
+    ],
+)
+def test_a_copied_sentence_with_its_meaning_changed_is_caught_with_no_model(altered):
+    told = [
+        "Revenue rose by 4 percent in the north.",
+        "Costs fell by 9 percent in the south.",
+        "Tablets must be taken after meals.",
+        "Refunds are issued for gift cards.",
+    ]
+    faithful, wrong = (
+        Guard().check("What is new?", " ".join(told), f"{told[1]} {last}") for last in (told[0], altered)
+    )
+    assert (faithful.action, wrong.action) == ("answer", "abstain")
+    assert wrong.response[wrong.sentences[1].start : wrong.sentences[1].end] == altered
+    assert wrong.sentences[1].risk > 10 * wrong.sentences[0].risk
+
+
+@given(st.lists(st.sampled_from([*WORDINGS, "- 它建于1874年。", "\n\n", "<think>Hm.</think>"]), min_size=1, max_size=6))
+def test_the_sentences_lie_in_order_in_the_response_and_make_up_its_risk(parts):
+    verdict = check(" ".join([*parts, WORDINGS[0]]))
+    offsets = [offset for sentence in verdict.sentences for offset in (sentence.start, sentence.end)]
+    assert offsets == sorted(offsets)
+    assert offsets[-1] == len(verdict.response)
+    assert 1 - math.prod(1 - sentence.risk for sentence in verdict.sentences) == pytest.approx(verdict.risk)
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Wer hat den Leuchtturm gebaut?", "Der Leuchtturm wurde von Thomas Stevenson gebaut."),
+        ("灯塔是哪一年建成的？", "灯塔建于1874年。"),
+    ],
+)
+def test_an_answer_is_not_withheld_for_its_language(question, answer):
+    assert check(answer, [answer], question).action == "answer"

@@ -36,7 +36,7 @@ def check(request, model, server):
 
         def check(**options):
             server.requests.clear()
-            result = getattr(Guard(model, **options), request.param)(QUESTION, CONTEXT, "the Rhine")
+            result = getattr(Guard(model, samples=10, **options), request.param)(QUESTION, CONTEXT, "the Rhine")
             return runner.run(result) if request.param == "acheck" else result
 
         yield check
@@ -95,7 +95,7 @@ def test_rejections_that_pass_teach_nothing(check, server):
 
 
 def test_a_limit_that_is_ignored_is_sent_under_its_old_name(check, server, monkeypatch):
-    monkeypatch.setattr("guardrail.evidence._SAMPLE_TOKENS", 1)  # the server writes three
+    monkeypatch.setattr("guardrail.collector._SAMPLE_TOKENS", 1)  # the server writes three
     check()
     assert (check().action, sent(server, "max_tokens")) == ("answer", [1])
 
@@ -225,7 +225,7 @@ def test_the_global_cache_does_not_fake_agreement(llm, server):
     server.script("the Rhine", ["the Rhine", *SCATTERED])
     set_llm_cache(InMemoryCache())
     try:
-        assert guard(rag(llm), llm=llm, max_concurrency=1).invoke(QUESTION).text == UNSURE
+        assert guard(rag(llm), llm=llm, samples=10, max_concurrency=1).invoke(QUESTION).text == UNSURE
     finally:
         set_llm_cache(None)
     assert len(server.samples) == 10
@@ -234,7 +234,7 @@ def test_the_global_cache_does_not_fake_agreement(llm, server):
 def test_what_is_found_out_outlives_a_guard_and_any_wrapping(llm, server):
     for wrapped in llm, llm.with_retry(), llm.with_fallbacks([llm]), llm.bind(stop=["\n"]):
         assert guard(rag(wrapped), llm=wrapped).invoke(QUESTION).text == "the Rhine"
-    assert ([body["n"] for body in server.samples if "n" in body], len(server.sampling_tests)) == ([10], 5)
+    assert ([body["n"] for body in server.samples if "n" in body], len(server.sampling_tests)) == ([2], 5)
 
 
 def test_the_responses_api(server):

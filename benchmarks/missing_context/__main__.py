@@ -29,14 +29,14 @@ def main(
     """Sample answers while the context goes missing, and save each row's accuracy and uncertainty."""
     pool = one_of_each_group(data)
     rows, bench = pool[:limit], Workbench(Setup(model, judge=judge, store=store))
-    plan, is_remote = Plan(frozenset(), samples, temperature), not bench.model.layers
+    plan, is_remote = Plan(frozenset(), samples, temperature), not bench.panel.layers
     prompts = (
         papers_conditions(row) | (further_conditions(row, pool[at + 1 :] + pool[:at]) if at < further else {})
         for at, row in enumerate(rows)
     )
     jobs = ((row.exchange, draw(own, plan, one_at_a_time=is_remote)) for row, own in zip(rows, prompts, strict=True))
-    limits = Limits(bench.model.timeout).of_batch(10 * samples)  # a row makes so many calls at most
-    drawn = progress(drive(bench.model, jobs, limits), "Sampling", len(rows))
+    limits = Limits(bench.panel.timeout).of_batch(10 * samples)  # a row makes so many calls at most
+    drawn = progress(drive(bench.panel, jobs, limits), "Sampling", len(rows))
     lines: list[dict[str, object]] = []
     for row, own in zip(rows, drawn, strict=True):
         if isinstance(own, ModelError):

@@ -6,8 +6,9 @@ from statistics import fmean
 
 from benchmarks.counting import papers_stats
 from benchmarks.missing_context.conditions import NO_CONTEXT, REDRAWN, Condition
+from guardrail.collector import sampling
 from guardrail.errors import ModelError
-from guardrail.evidence import Asking, Plan, sampling
+from guardrail.evidence import Asking, Plan
 from guardrail.exchange import Prompt
 from guardrail.model import Request
 from guardrail.text.silence import is_silent

@@ -9,9 +9,9 @@ from typing import Any
 
 from transformers import AutoModelForCausalLM
 
+from benchmarks.access import BehindAnApi
 from benchmarks.peers.environments import Worker
 from benchmarks.peers.workers.host import MAX_TOKENS, TEMPERATURE, generate, metered
-from benchmarks.profiles import BehindAnApi
 from guardrail import Guard
 from guardrail.model import Model
 from guardrail_calibration.rows import Row
@@ -40,7 +40,7 @@ def guards(model: LocalModel, store: Folder) -> Library:
     def check(guard: Guard, row: Row) -> tuple[str, dict[str, float]]:
         verdict = guard.check(row.question, row.contexts)
         signals = defaultdict(lambda: math.nan, verdict.signals)
-        alone = {"probability": -signals["probability"], "entropy": signals["entropy"]} if guard.model.layers else {}
+        alone = {"probability": -signals["probability"], "entropy": signals["entropy"]} if guard.panel.layers else {}
         return verdict.response, {"risk, fitted on labels": math.nan if verdict.risk is None else verdict.risk, **alone}
 
     def contender(access: Callable[[Model], Model]) -> Contender:
@@ -56,12 +56,15 @@ def guards(model: LocalModel, store: Folder) -> Library:
 def peer(worker: Worker, models: list[str], store: Store) -> Library:
     """A row that is not timed is stored, so that a run resumes. Timings compare only within one run."""
 
+    def call(asked: dict[str, Any]) -> dict[str, Any]:
+        return dict(worker.call("check", **asked))
+
     def check(setup: str, row: Row, timed: bool) -> dict[str, Any]:
         asked = {"setup": setup, "messages": _messages(row), "question": row.question, "timed": timed}
         if timed:
-            return dict(worker.call("check", **asked))
+            return call(asked)
         key = key_of(worker.peer.requirements, MAX_TOKENS, TEMPERATURE, models, asked)
-        stored = store.get_or_make({key: asked}, lambda _: [(json.dumps(worker.call("check", **asked)), b"")])
+        stored = store.get_or_make({key: asked}, lambda jobs: [(json.dumps(call(job)), b"") for job in jobs])
         return dict(json.loads(stored[key][0]))
 
     return {(worker.peer.name, setup): partial(check, setup) for setup in worker.peer.setups}

@@ -27,11 +27,9 @@ class Peer:
 
 
 POLYGRAPH = Peer("LM-Polygraph", ("lm-polygraph==0.7.0",), "with_polygraph", ("no samples", "10 samples"))
-PEERS = (
-    Peer("UQLM", ("uqlm==0.6.7", "pyarrow<21"), "with_uqlm", ("5 samples",)),
-    POLYGRAPH,
-    Peer("TruthTorchLM", ("TruthTorchLM==0.1.19",), "with_truthtorch", ("no samples", "5 samples")),
-)
+UQLM = Peer("UQLM", ("uqlm==0.6.7", "pyarrow<21"), "with_uqlm", ("5 samples",))
+TRUTHTORCH = Peer("TruthTorchLM", ("TruthTorchLM==0.1.19",), "with_truthtorch", ("no samples", "5 samples"))
+PEERS = (UQLM, POLYGRAPH, TRUTHTORCH)
 
 
 class Worker:
@@ -49,11 +47,15 @@ class Worker:
         raise RuntimeError(f"{self.peer.name} stopped. Its own error is above.")
 
     @cached_property
-    def _process(self) -> subprocess.Popen[str]:
+    def python(self) -> Path:
         same_torch = f"torch=={version('torch').partition('+')[0]}"  # or the timings would compare its releases
         uv, folder = [find_uv_bin(), "--quiet"], self._folder.absolute()
         subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, folder], check=True)
         subprocess.run([*uv, "pip", "install", "--python", folder, same_torch, *self.peer.requirements], check=True)
-        command = [str(folder / "bin/python"), "-m", f"benchmarks.peers.workers.{self.peer.worker}", *self._arguments]
+        return folder / "bin/python"
+
+    @cached_property
+    def _process(self) -> subprocess.Popen[str]:
+        command = [str(self.python), "-m", f"benchmarks.peers.workers.{self.peer.worker}", *self._arguments]
         process = subprocess.Popen(command, cwd=_ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         return self._stack.enter_context(process)

@@ -43,7 +43,7 @@ def main(
 
     @cache
     def gathered(name: str) -> list[Case | Dropped]:
-        return list(progress(gatherer.gather(rows[name]), name, len(rows[name])))
+        return list(progress(gatherer.gather(rows[name], name in sources), name, len(rows[name])))
 
     def cases(name: str) -> list[Case]:
         return [one for one in gathered(name) if isinstance(one, Case)]

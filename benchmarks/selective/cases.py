@@ -1,17 +1,18 @@
 """Gathering all that any method needs to know of a row."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from guardrail import prompts
+from guardrail.collector import sampling
 from guardrail.drivers import drive, in_batches
 from guardrail.errors import UsageError
-from guardrail.evidence import Asking, Plan, sampling
-from guardrail.exchange import Prompt
+from guardrail.evidence import Asking, Plan
+from guardrail.exchange import Form, Prompt
 from guardrail.model import Completion, Request
 from guardrail.scope import Limits, request_scope
 from guardrail.signals import needs_of
@@ -38,17 +39,19 @@ class Case:
 class Gatherer:
     def __init__(self, setup: Setup, samples: int, temperature: float) -> None:
         self._bench, self._store = Workbench(setup), Store(setup.store)
-        if not isinstance(model := self._bench.model.model, LocalModel):
+        if not isinstance(model := self._bench.stored["model"].model, LocalModel):
             raise UsageError("These methods read hidden states, so the model must be local: hf:NAME_OR_FOLDER.")
         self.model = model
         self.plan = Plan(needs_of(["feature_gaps"]), samples, temperature, candidate_layers(model.layers))
 
-    def gather(self, rows: Sequence[Row]) -> Iterator[Case | Dropped]:
+    def gather(self, rows: Sequence[Row], for_fitting: bool) -> Iterator[Case | Dropped]:
         """As in the paper, a row that the model does not attempt is dropped."""
         for batch in in_batches((row.exchange, row) for row in rows):
             with request_scope():  # so that each context is read once for all three steps
-                drawn = list(drive(self._bench.model, ((row.exchange, self._draw(row)) for row in batch), Limits()))
-                seen = self._bench.observe(batch, {"short": self.plan, "paragraph": self.plan})
+                drawn = list(drive(self._bench.panel, ((row.exchange, self._draw(row)) for row in batch), Limits()))
+                seen = self._bench.observe(
+                    batch, dict.fromkeys(get_args(Form), replace(self.plan, contrasts=for_fitting))
+                )
                 traces = iter(self._traces([one for one, own in zip(seen, drawn, strict=True) if one and own]))
             for row, observation, own in zip(batch, seen, drawn, strict=True):
                 if own and observation:
@@ -73,7 +76,6 @@ class Gatherer:
 
 def _reply(observation: Observation) -> tuple[Prompt, str, str]:
     exchange, reading = observation.evidence.exchange, observation.evidence.reading
-    assert reading
     return exchange.prompt, "\n\n".join(exchange.contexts), reading.text
 
 

@@ -9,22 +9,8 @@ import pandas as pd
 from benchmarks import scores
 from benchmarks.page import RESAMPLES, bootstrap, model_label
 from benchmarks.quality import METRICS, metrics, prr_alone
+from benchmarks.selective.methods import METHODS
 from guardrail_calibration.metrics import Floats
-
-METHODS = {
-    "perplexity": "Perplexity",
-    "sequence_logprob": "Sequence log-probability",
-    "confidence": "Confidence",
-    "entropy": "Entropy",
-    "resolution_ratio": "Resolution ratio",
-    "semantic_entropy": "Semantic entropy",
-    "sar": "SAR",
-    "saplma": "SAPLMA",
-    "lookback_lens": "LookBackLens",
-    "feature_gaps": "Feature gaps",
-}
-LABELS = 256
-FEWER_LABELS = (64, 128)
 
 _FEWEST = 50
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
 import numpy as np
-from sklearn.linear_model import LogisticRegressionCV, RidgeClassifierCV
-from sklearn.neural_network import MLPClassifier
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks.saplma import Saplma, Views, upper_layers
 from benchmarks.selective.cases import Case
 from guardrail.model import Vector
 from guardrail.probe import Probe
@@ -20,7 +20,6 @@ Method = Callable[[Sequence[Case], tuple[int, ...]], Scorer]
 """Takes the cases to fit on, and the layers that their contrasts were read at."""
 
 INNER_FOLDS = 3
-_EPOCHS = 10
 
 
 def feature_gaps(cases: Sequence[Case], layers: tuple[int, ...]) -> Scorer:
@@ -53,26 +52,13 @@ def other_directions(cases: Sequence[Case], layers: tuple[int, ...]) -> Scorer:
 def saplma(cases: Sequence[Case], layers: tuple[int, ...]) -> Scorer:
     """A small network on one state: the last token's or the mean, at one of five upper layers, whichever fits best."""
 
-    def states(some: Sequence[Case], layer: int, tokens: slice) -> Floats:
-        return np.array([case.trace.states[tokens, layer].mean(axis=0) for case in some], dtype=float)
+    def views(some: Sequence[Case]) -> list[Views]:
+        poolings = {"last": slice(-1, None), "mean": slice(None)}
+        choices = list(product(upper_layers(layers[-1]), poolings))
+        return [{(at, how): case.trace.states[poolings[how], at].mean(axis=0) for at, how in choices} for case in some]
 
-    def merit(choice: tuple[int, slice]) -> float:
-        scaled = StandardScaler().fit_transform(states(cases, *choice))
-        return float(RidgeClassifierCV(alphas=(1e2, 1e3, 1e4)).fit(scaled, wrong).best_score_)
-
-    wrong, upper = _wrong(cases), (layers[-1] * eighths // 8 for eighths in range(4, 9))
-    best = max(product(upper, (slice(-1, None), slice(None))), key=merit)
-    scaler = StandardScaler()
-    inputs = scaler.fit_transform(states(cases, *best))
-    network = MLPClassifier((256, 128, 64), batch_size=min(32, len(cases)), random_state=np.random.RandomState(0))
-    for _ in range(_EPOCHS):
-        network.partial_fit(inputs, wrong, classes=[False, True])
-
-    def score(tested: Sequence[Case]) -> dict[str, Floats]:
-        if_right, if_wrong = np.log(network.predict_proba(scaler.transform(states(tested, *best))) + 1e-300).T
-        return {"saplma": if_wrong - if_right}
-
-    return score
+    network = Saplma(views(cases), list(_wrong(cases)))
+    return lambda tested: {"saplma": network.score(views(tested))}
 
 
 def lookback_lens(cases: Sequence[Case], layers: tuple[int, ...]) -> Scorer:
@@ -92,11 +78,10 @@ def _lookback_ratios(case: Case) -> Floats:
 
 
 def _logits(probe: Probe, cases: Sequence[Case]) -> Floats:
-    return np.array([probe.logit(probe.project(_states(case))) for case in cases])
+    return np.array([probe.read(_states(case)) for case in cases])
 
 
 def _states(case: Case) -> Mapping[int, Vector]:
-    assert case.observation.evidence.reading
     return case.observation.evidence.reading.states
 
 

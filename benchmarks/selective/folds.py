@@ -1,13 +1,12 @@
 """Which cases fit a method, and which test it. The two never share a group."""
 
-import random
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 
+from benchmarks.data import labelled
 from benchmarks.selective.cases import Case
-from benchmarks.selective.cells import FEWER_LABELS, LABELS
 from benchmarks.selective.fitted import (
     INNER_FOLDS,
     Method,
@@ -17,6 +16,7 @@ from benchmarks.selective.fitted import (
     other_directions,
     saplma,
 )
+from benchmarks.selective.methods import FEWER_LABELS, LABELS
 
 METHODS = (feature_gaps, saplma, lookback_lens)
 
@@ -53,8 +53,8 @@ class Fitting:
         return pd.concat(scores, axis=1)
 
     def _fit(self, methods: Sequence[Method], pool: Sequence[Case], labels: int = LABELS) -> list[Scorer]:
-        """None, with too few right or wrong answers to fit on."""
-        fitting = random.Random(0).sample(pool, len(pool))[:labels]
+        """No scorers, where too few answers are right or too few are wrong."""
+        fitting = labelled(pool, labels)
         right = sum(case.observation.correct for case in fitting)
         is_enough = min(right, len(fitting) - right) >= INNER_FOLDS
         return [method(fitting, self._layers) for method in methods if is_enough]

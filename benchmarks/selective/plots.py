@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from benchmarks.page import interval, panels
-from benchmarks.selective.cells import METHODS, Cell
+from benchmarks.selective.cells import Cell
+from benchmarks.selective.methods import METHODS
 from guardrail_calibration.metrics import risk_coverage
 
 _CURVES = ("sequence_logprob", "entropy", "sar", "saplma", "lookback_lens", "feature_gaps")

@@ -7,7 +7,8 @@ import pandas as pd
 
 from benchmarks.page import number, table, with_interval
 from benchmarks.quality import METRICS
-from benchmarks.selective.cells import FEWER_LABELS, LABELS, METHODS, Cell, mean_draws
+from benchmarks.selective.cells import Cell, mean_draws
+from benchmarks.selective.methods import FEWER_LABELS, LABELS, METHODS
 
 _FITTED = ("feature_gaps", "saplma", "lookback_lens")
 _ABLATIONS = {

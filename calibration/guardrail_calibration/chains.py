@@ -14,6 +14,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 
 from guardrail.errors import GuardrailError, UsageError
+from guardrail.panel import Panel
 from guardrail.remote.faults import explain
 from guardrail.remote.model import background_loop
 from guardrail_calibration.chain_cache import StoredReplies
@@ -31,7 +32,7 @@ _AT_ONCE = 8
 
 
 class UserChain:
-    """Given a guarded chain, it runs the chain inside, and takes the guard's model and selectors."""
+    """Given a guarded chain, it runs the chain inside, and takes the guard's models and selectors."""
 
     def __init__(self, given: Any, input_key: str | None = None) -> None:
         module, chain = load_attribute(given) if isinstance(given, str) else (None, given)
@@ -39,9 +40,10 @@ class UserChain:
             raise UsageError(
                 f"The chain must be a Runnable, not a {type(chain).__name__}. Wrap a function in RunnableLambda."
             )
-        self._selectors, self.llm = Selectors(), getattr(module, "llm", None)
+        self._selectors, self.llm, self.panel = Selectors(), getattr(module, "llm", None), Panel(None)
         if isinstance(chain, GuardedChain):
-            self._selectors, self.llm, chain = chain.enforcer.selectors, chain.enforcer.guard.model, chain.chain
+            self._selectors, self.panel, chain = chain.enforcer.selectors, chain.enforcer.guard.panel, chain.chain
+            self.llm = self.panel.model
         elif len(models := [part for part in parts_of(chain) if isinstance(part, BaseLanguageModel)]) == 1:
             self.llm = self.llm if any(part is models[0] for part in parts_of(self.llm)) else models[0]
         self._chain, self._keys = chain, _input_keys(chain)

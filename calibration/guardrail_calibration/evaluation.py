@@ -7,7 +7,6 @@ from typing import Any, Literal
 from scipy.stats import binom
 
 from guardrail import Profile, UsageError
-from guardrail.policy import examine
 from guardrail.profile import Guarantee
 from guardrail.rules import Rules
 from guardrail_calibration.labels import labelled_rows
@@ -93,6 +92,8 @@ def evaluate(
     model: Any = None,
     *,
     profile: Profile | Source | None = None,
+    observer: Any = None,
+    nli: Any = None,
     chain: Any = None,
     input_key: str | None = None,
     judge: Any = None,
@@ -107,15 +108,15 @@ def evaluate(
     if limit is not None and limit < 1:
         raise UsageError("`limit` must be at least 1.")
     given = labelled_rows(data, columns, has_chain=chain is not None, has_judge=judge is not None)
-    runner = Runner(Setup(model, chain, input_key, judge, store), ray, watcher)
-    rules = Rules(runner.bench.model, profile)
+    runner = Runner(Setup(model, chain, input_key, judge, store, observer, nli), ray, watcher)
+    rules = Rules(runner.bench.panel, profile)
     own, fitted = None if rules.is_shipped else rules.profile, rules.profile.fitted_with
     seen = {*fitted.fit_groups, *fitted.questions}
     new = [row for row in given if seen.isdisjoint([row.group, question_digest(row)])]
     rows = split(new or given, 0)[1][:limit]
     runner.note_rows(given, len(rows))
     rows = runner.answered(rows)
-    runner.note_calls((examine(row.exchange, rules) for row in rows), len(rows))
+    runner.note_calls(rows, rules.fullest_plans, len(rows))
     verdicts = list(runner.map("Scoring", Workbench.score, rows, len(rows), own))
     labels = runner.label([(row, verdict.response) for row, verdict in zip(rows, verdicts, strict=True)])
     guarantee = own.guarantee if own else None

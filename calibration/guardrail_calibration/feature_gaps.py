@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold
 
 from guardrail.probe import Direction, Probe
 from guardrail_calibration.metrics import Floats, auroc, prr
 from guardrail_calibration.observations import Observation
+from guardrail_calibration.weights import folds
 
 
 def candidate_layers(layers: tuple[int, ...]) -> tuple[int, ...]:
@@ -40,7 +40,7 @@ class GapFitter:
         self, observations: Sequence[Observation], layers: tuple[int, ...], axes: Mapping[str, Floats] | None = None
     ) -> None:
         self._layers, self._axes = layers, principal_axes(observations) if axes is None else axes
-        self._states = [o.evidence.reading.states for o in observations if o.evidence.reading]
+        self._states = [o.evidence.reading.states for o in observations]
         self._groups = [o.group for o in observations]
         self._correct = np.array([o.correct for o in observations])
         states = np.array([[row[layer] for layer in layers] for row in self._states])
@@ -60,7 +60,7 @@ class GapFitter:
         return Probe(
             intercept=regression.intercept_[0],
             directions={
-                feature: Direction(layer=self._layers[best], weight=weight, offset=offset, vector=_shortened(vector))
+                feature: Direction.of(self._layers[best], weight, offset, vector)
                 for (feature, (best, offset, vector)), weight in zip(
                     directions.items(), regression.coef_[0], strict=True
                 )
@@ -70,13 +70,8 @@ class GapFitter:
     def held_out_scores(self) -> Floats:
         """Each row's score from a probe that did not see its label. On its own rows a probe looks better than it is."""
         scores = np.zeros(len(self._correct))
-        folds = GroupKFold(min(5, len(set(self._groups))))
-        for fitting, held_out in folds.split(scores, groups=self._groups):
+        for fitting, held_out in folds(self._groups):
             if len(set(self._correct[fitting])) == 2:
                 probe = self.probe(fitting)
-                scores[held_out] = [probe.logit(probe.project(self._states[row])) for row in held_out]
+                scores[held_out] = [probe.read(self._states[row]) for row in held_out]
         return scores
-
-
-def _shortened(vector: Floats) -> list[float]:
-    return [float(f"{value:.6g}") for value in vector]

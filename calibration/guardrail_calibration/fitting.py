@@ -1,70 +1,56 @@
-"""Fitting the scorer: from labelled observations to a stage and its probes."""
+"""From labelled observations to probes, and to the table of numbers that a stage is fitted on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import median_low
 
-import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit
-
-from guardrail.errors import UsageError
-from guardrail.evidence import Plan
+from guardrail.assessment import measure_with
 from guardrail.probe import Probe
-from guardrail.signals import measure, number
-from guardrail.stage import Stage
+from guardrail.regression import Regression
+from guardrail.signals import number
 from guardrail_calibration.feature_gaps import GapFitter
-from guardrail_calibration.metrics import Floats, Labels
 from guardrail_calibration.observations import Observation
+from guardrail_calibration.state_probes import fit_probe
+from guardrail_calibration.weights import Table
 
-_FEWEST_OF_A_CLASS = 5
-_PENALTY = 3.0  # the signals say much the same, and a few hundred labels cannot tell them apart
+FEWEST_OF_A_CLASS = 5
 
 
 def can_fit(observations: Sequence[Observation]) -> bool:
     right = sum(observation.correct for observation in observations)
-    return min(right, len(observations) - right) >= _FEWEST_OF_A_CLASS and len({o.group for o in observations}) > 1
+    return min(right, len(observations) - right) >= FEWEST_OF_A_CLASS and len({o.group for o in observations}) > 1
 
 
-def fit_scorer(observations: Sequence[Observation], signals: list[str], plan: Plan) -> tuple[Stage, dict[str, Probe]]:
-    wrong = np.array([not observation.correct for observation in observations], dtype=bool)
-    if not can_fit(observations):
-        raise UsageError(
-            f"Fitting needs at least {_FEWEST_OF_A_CLASS} right and {_FEWEST_OF_A_CLASS} wrong answers from several "
-            f"groups, and has {(~wrong).sum()} and {wrong.sum()}. Add rows, or fit on none (fit_rows=0)."
-        )
-    gaps = GapFitter(observations, plan.layers) if "feature_gaps" in signals else None
-    probes = {"feature_gaps": gaps.probe()} if gaps else {}
-    numbers = [measure(signals, observation.evidence, probes) for observation in observations]
-    table = np.array([[row.get(name, np.nan) for name in signals] for row in numbers])
-    if gaps:
-        table[:, signals.index("feature_gaps")] = gaps.held_out_scores()
-    return fit_stage(table, wrong, signals, plan.samples), probes
+@dataclass
+class Probing:
+    """Probes, and their scores for the observations that fitted them, each from a probe that did not see it."""
 
+    probes: dict[str, Probe] = field(default_factory=dict)
+    held_out: dict[Observation, dict[str, float]] = field(default_factory=dict)
 
-def fit_stage(table: Floats, wrong: Labels, signals: list[str], samples: int) -> Stage:
-    """Each weight is held to its signal's direction, so that more doubt can never lower the risk."""
-    means = np.ma.masked_invalid(table).mean(axis=0).filled(0.0)
-    centred = np.nan_to_num(table - means)
-    directions = np.array([1 if number(name).risky_when == "high" else -1 for name in signals])
-    scales = directions / np.where(centred.std(axis=0) > 1e-9, centred.std(axis=0), np.inf)
-    intercept, weights = _nonnegative_logistic(centred * scales, wrong)
-    return Stage(
-        signals=signals,
-        weights=(weights * scales).tolist(),
-        means=means.tolist(),
-        covariance=(centred.T @ centred / len(table)).tolist(),
-        intercept=intercept,
-        samples=samples,
-    )
+    def fit_states(self, observations: Sequence[Observation], sources: Sequence[str] | None = None) -> None:
+        """On the middle layer alone, which carries over to other data best."""
+        every, wrong = [o.evidence.key_tokens.states for o in observations], [not o.correct for o in observations]
+        middle = median_low(every[0])
+        states = [{middle: own[middle]} for own in every]
+        fitted = fit_probe(states, wrong, [o.group for o in observations], self.probes.get("state_probe"), sources)
+        self._keep("state_probe", fitted[0], dict(zip(observations, fitted[1], strict=True)))
 
+    def fit_gaps(self, observations: Sequence[Observation], layers: tuple[int, ...]) -> None:
+        gaps = GapFitter(observations, layers)
+        self._keep("feature_gaps", gaps.probe(), dict(zip(observations, gaps.held_out_scores(), strict=True)))
 
-def _nonnegative_logistic(features: Floats, wrong: Labels) -> tuple[float, Floats]:
-    def loss(parameters: Floats) -> tuple[float, Floats]:
-        weights = parameters[1:]
-        logits = parameters[0] + features @ weights
-        residuals = expit(logits) - wrong
-        value = -log_expit(np.where(wrong, logits, -logits)).sum() + _PENALTY * weights @ weights / 2
-        return value, np.r_[residuals.sum(), residuals @ features + _PENALTY * weights]
+    def table(self, observations: Sequence[Observation], signals: list[str], sentences: Regression | None) -> Table:
+        def numbers(observation: Observation) -> dict[str, float]:
+            held_out = self.held_out.get(observation, {})
+            rest = [
+                name for name in signals if name not in held_out and (name in self.probes or not number(name).is_probed)
+            ]
+            return measure_with(sentences, rest, observation.evidence, self.probes)[0] | held_out
 
-    bounds = [(None, None)] + [(0, None)] * features.shape[1]
-    fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
-    return float(fitted[0]), fitted[1:]
+        return Table.of(list(map(numbers, observations)), [not o.correct for o in observations], signals)
+
+    def _keep(self, name: str, probe: Probe, scores: Mapping[Observation, float]) -> None:
+        self.probes[name] = probe
+        for observation, score in scores.items():
+            self.held_out.setdefault(observation, {})[name] = score

@@ -8,6 +8,7 @@ from typing import Any
 
 from guardrail.errors import UsageError
 from guardrail.model import Model
+from guardrail.shipped import DEFAULT_NLI
 
 
 def load_model(given: Any) -> Model:
@@ -16,11 +17,7 @@ def load_model(given: Any) -> Model:
         case Model():
             return given  # type: ignore[no-any-return]
         case ["hf", source] if source:
-            try:
-                from guardrail_transformers import LocalModel
-            except ImportError as error:
-                raise UsageError(str(error)) from None
-            return LocalModel(source)
+            return _local().LocalModel(source)  # type: ignore[no-any-return]
         case ["openai", model] if model:
             from guardrail_openai import OpenAIModel
 
@@ -32,6 +29,22 @@ def load_model(given: Any) -> Model:
     from guardrail_langchain import as_model
 
     return as_model(given)
+
+
+def load_nli(given: Any) -> Any:
+    """From hf:NAME_OR_FOLDER. Anything but a name is taken as it is."""
+    if not isinstance(given, str):
+        return given
+    if not given.startswith("hf:"):
+        raise UsageError(f"Name an NLI model as hf:NAME_OR_FOLDER, such as hf:{DEFAULT_NLI}, not {given!r}.")
+    return _local().LocalNLI(given.removeprefix("hf:"))
+
+
+def _local() -> Any:
+    try:
+        return importlib.import_module("guardrail_transformers")
+    except ImportError as error:
+        raise UsageError(str(error)) from None
 
 
 def load_attribute(name: str) -> tuple[ModuleType, Any]:

@@ -1,12 +1,13 @@
 """Collecting what fitting needs to know of a row."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from guardrail.collector import Collector, form_of
 from guardrail.errors import ModelError
-from guardrail.evidence import Asking, Collector, Evidence, Plan, form_of
+from guardrail.evidence import Asking, Evidence, Plan
 from guardrail.exchange import Exchange, Form
 from guardrail.model import Completion, Request, Vector
 from guardrail.policy import without_evidence
@@ -14,7 +15,7 @@ from guardrail_calibration.contrasts import contrast_prompts
 from guardrail_calibration.rows import Row
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Observation:
     group: str
     evidence: Evidence
@@ -23,6 +24,14 @@ class Observation:
     differences: dict[str, Vector]
     """For each feature and each of the plan's layers, the answer's state under one prompt less that under the other."""
     form: Form = "short"
+    _fewer: dict[int, "Observation"] = field(default_factory=dict, init=False)
+
+    def with_samples(self, count: int) -> "Observation":
+        """As it stood when only so many had been drawn."""
+        if count not in self._fewer:
+            self._fewer[count] = replace(self, evidence=self.evidence.afresh())
+            self._fewer[count].evidence.samples = self.evidence.samples[:count]
+        return self._fewer[count]
 
 
 def observe(row: Row, plans: Mapping[Form, Plan]) -> Asking[Observation | None]:
@@ -38,7 +47,7 @@ def observe(row: Row, plans: Mapping[Form, Plan]) -> Asking[Observation | None]:
     except ModelError:
         return None
     reference, layers = row.references[0] if row.references else None, plans[form].layers
-    differences = (yield from _differences(exchange, answer, reference, layers)) if layers else {}
+    differences = (yield from _differences(exchange, answer, reference, layers)) if plans[form].contrasts else {}
     return Observation(row.group, evidence, False, differences, form)
 
 

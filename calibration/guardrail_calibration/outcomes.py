@@ -1,9 +1,11 @@
 """Labelled rows with what the guard made of each: the one source of every summary and report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from guardrail import Verdict
 from guardrail.policy import Finding
+from guardrail.stage import Reach
 from guardrail.usage import Usage
 from guardrail_calibration.rows import Row
 
@@ -19,16 +21,23 @@ class Outcome:
     usage: Usage
     passed: bool
     declined: bool
+    stops: Sequence[tuple[Reach, Usage]] = ()
 
     @classmethod
     def of(cls, row: Row, found: Finding | Verdict, correct: bool) -> "Outcome":
         passed, declined = found.status == "trusted", found.status == "declined"
-        return cls(row, correct, found.response, found.risk, found.signals, found.reason, found.usage, passed, declined)
+        told = found.response, found.risk, found.signals, found.reason, found.usage
+        return cls(row, correct, *told, passed, declined, found.stops if isinstance(found, Finding) else ())
+
+    def at(self, threshold: float) -> "Outcome":
+        """As a guard with this threshold serves it, which stops once the action is settled."""
+        usage = next((spent for reach, spent in self.stops if not reach.is_open_at(threshold)), self.usage)
+        return replace(self, passed=self.risk is not None and self.risk <= threshold, usage=usage)
 
 
 class Outcomes(list[Outcome]):
     def at(self, threshold: float) -> "Outcomes":
-        return Outcomes(replace(one, passed=one.risk is not None and one.risk <= threshold) for one in self)
+        return Outcomes(one.at(threshold) for one in self)
 
     @property
     def risks(self) -> list[float | None]:

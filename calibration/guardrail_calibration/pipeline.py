@@ -11,7 +11,6 @@ from guardrail.profile import Guarantee, Provenance
 from guardrail_calibration import degrading
 from guardrail_calibration.certification import best_threshold, certify
 from guardrail_calibration.labels import labelled_rows, name_labeller
-from guardrail_calibration.observations import observe
 from guardrail_calibration.outcomes import Outcome, Outcomes
 from guardrail_calibration.readers import Source
 from guardrail_calibration.report import write_report
@@ -31,6 +30,8 @@ def calibrate(
     *,
     max_error: float = 0.1,
     confidence: float = 0.9,
+    observer: Any = None,
+    nli: Any = None,
     chain: Any = None,
     input_key: str | None = None,
     judge: Any = None,
@@ -50,12 +51,13 @@ def calibrate(
     Args:
         data: A file, the name of a public data set, or rows from `read_rows`.
         model, judge: A `Model`, a LangChain model, or a name as the command takes it.
+        observer, nli: As `Guard` takes them, or by name. With an observer, `model` only writes missing answers.
         chain: Answers the questions in the place of the built-in prompt. `model` is by default the one that it calls.
         input_key: The key under which the chain takes its question, where its schema does not say.
         columns: For a field of a plain row, the column that holds it.
         degrade: The share of rows that get a truncated, irrelevant or missing context.
-        signals: By default all that the model can give, but for the no-context baseline.
-        fit_rows: The rows that fit the scorer; 0 keeps the shipped one. By default 256 if as many remain to certify.
+        signals: By default the shipped profile's, less the samples where those add nothing to a reading.
+        fit_rows: The rows that adjust the shipped scorer; 0 keeps it. By default 256 if as many remain to certify.
         limit: The most rows to run, those that fit included.
         allow_uncertified: Where no threshold holds, return the best one in a profile with no guarantee.
         report: Where to write an HTML report. It is written whether or not a threshold holds.
@@ -68,11 +70,11 @@ def calibrate(
     check_target(max_error, confidence)
     if not 0 <= degrade < 1:
         raise UsageError(f"`degrade` must be a share from 0 to below 1, such as 0.2, not {degrade}.")
-    setup = Setup(model, chain, input_key, judge, store)
+    setup = Setup(model, chain, input_key, judge, store, observer, nli)
     rows = labelled_rows(data, columns, has_chain=chain is not None, has_judge=judge is not None)
     fitting, certifying = _divide(rows, fit_rows, limit, must_fit=signals is not None)
     runner = Runner(setup, ray, watcher)
-    fitter = ScorerFitter(runner.bench.model, signals)
+    fitter = ScorerFitter(runner.bench.panel, signals)
     if not fitting:
         seen = fitter.shipped().fit_groups
         certifying = [row for row in certifying if row.group not in seen]
@@ -85,7 +87,7 @@ def calibrate(
         degrading.degrade(part, degrade) for part in (answered[: len(fitting)], answered[len(fitting) :])
     )
     common_origin(answered)  # refuses mixed prompts before any sample is paid for
-    runner.note_calls((observe(row, fitter.plans) for row in (*fitting, *certifying)), len(answered))
+    runner.note_calls([*fitting, *certifying], fitter.plans, len(answered))
     observed = runner.map("Fitting", Workbench.observe, fitting, len(fitting), fitter.plans)
     scorers = fitter.fit([seen for seen in observed if seen], must_fit=bool(fit_rows))
     if not scorers.is_fitted:  # so the rows that were set aside for it can certify too
@@ -139,9 +141,12 @@ def _draft(
     rows = [*fitting, *certifying]
     origin = common_origin(rows)
     contents = [(row.question, row.contexts, row.history, row.references, row.response, row.correct) for row in rows]
+    names = {role: member.name for role, member in bench.stored.items()}
     provenance = Provenance(
-        model=bench.model.name,
-        model_settings=bench.model.settings,
+        model=names.get("model"),
+        observer=names.get("observer"),
+        nli=names.get("nli"),
+        model_settings=bench.panel.settings,
         writer=origin.writer,
         template=origin.template or prompts.BUILT_IN,
         temperature=TEMPERATURE,

@@ -1,15 +1,19 @@
 """Running a workbench's jobs over many rows: in batches, with progress, here or on Ray."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from textwrap import shorten
 from typing import Any, Protocol, TypeVar
 
 from guardrail.errors import UsageError
-from guardrail.evidence import Asking
+from guardrail.evidence import Plan
+from guardrail.exchange import Form
 from guardrail.remote.model import RemoteModel
+from guardrail_calibration.observations import observe
+from guardrail_calibration.rounds import ROUNDS
 from guardrail_calibration.rows import Row
+from guardrail_calibration.store import StoredModel
 from guardrail_calibration.workbench import Setup, Workbench
 
 T = TypeVar("T")
@@ -38,7 +42,8 @@ class _Logger:
 
 class Runner:
     def __init__(self, setup: Setup, ray: str | None = None, watcher: Watcher | None = None) -> None:
-        if ray and not all(isinstance(part, str | None) for part in (setup.model, setup.chain, setup.judge)):
+        named = (setup.model, setup.chain, setup.judge, setup.observer, setup.nli)
+        if ray and not all(isinstance(part, str | None) for part in named):
             raise UsageError('On Ray each worker loads its own models, so give them by name, as in "openai:NAME".')
         self.bench, self.watcher = Workbench(setup), watcher or _Logger()
         self._setup, self._ray = setup, ray
@@ -50,7 +55,7 @@ class Runner:
         if self._ray:
             from guardrail_calibration.cluster import map_on_ray
 
-            is_local = bool(self.bench.model.layers)
+            is_local = bool(self.bench.panel.layers or self.bench.panel.nli)
             return chain.from_iterable(map_on_ray(self._ray, self._setup, is_local, job, batches(items), arguments))
         return chain.from_iterable(job(self.bench, batch, *arguments) for batch in batches(items))
 
@@ -59,10 +64,14 @@ class Runner:
         if not self.bench.chain:
             return rows
         total = len(rows)
-        self._note_if_paid(
-            f"The chain runs on {total:,} questions. Then samples take up to {total * 10:,} calls, or {total:,} if the "
-            "server takes `n`. A call that is stored already is not made again."
+        samples = (
+            f"Then samples take up to {total * 10:,} calls, or {total * (len(ROUNDS) + 1):,} if the server takes `n`. "
         )
+        if self._paid_model:
+            self.watcher.note(
+                f"The chain runs on {total:,} questions. {'' if self.bench.panel.observer else samples}"
+                "A call that is stored already is not made again."
+            )
         return list(self.map("Answering", Workbench.answer, rows, total))
 
     def label(self, cases: Sequence[tuple[Row, str]]) -> list[bool]:
@@ -88,25 +97,29 @@ class Runner:
         elif not self.bench.chain and (empty := sum(not row.contexts for row in rows)):
             self.watcher.note(f"{empty:,} rows have no context. They count as empty retrieval, and never pass.")
 
-    def note_calls(self, policies: Iterable[Asking[Any]], to_judge: int = 0) -> None:
-        """Say what a run will cost, from the first requests of each row that the store lacks."""
-        model, judge = self.bench.model, self.bench.judge
+    def note_calls(self, rows: Iterable[Row], plans: Mapping[Form, Plan], to_judge: int = 0) -> None:
+        """Say the most that a run can cost, from the first requests of each row that the store lacks."""
+        model, judge = self._paid_model, self.bench.judge
         if judge and isinstance(judge.model, RemoteModel) and to_judge:
             self.watcher.note(f"The judge takes up to {to_judge:,} calls to {judge.name}, less those that are stored.")
+        if not model:
+            return
         most = fewest = 0
-        for batch in batches(policies) if isinstance(model.model, RemoteModel) else ():
-            missing = model.lacks([request for policy in batch for request in next(policy, [])])
-            most, fewest = most + len(missing), fewest + len({(one.prompt, one.temperature) for one in missing})
-        self._note_if_paid(
-            f"This takes {most:,} calls to {model.name}, or {fewest:,} if it takes `n`, "
+        for batch in batches(observe(row, plans) for row in rows):
+            missing = model.lacks([one for policy in batch for one in next(policy, []) if one.to == "model"])
+            calls = {(one.prompt, one.temperature, sum(one.seed >= drawn for drawn in ROUNDS)) for one in missing}
+            most, fewest = most + len(missing), fewest + len(calls)
+        self.watcher.note(
+            f"This takes up to {most:,} calls to {model.name}, or {fewest:,} if it takes `n`, "
             "and up to 10 to test that it samples."
             if most
-            else f"No samples are drawn from {model.name}: they are stored already."
+            else f"No samples are drawn from {model.name}: they are stored already, or not needed."
         )
 
-    def _note_if_paid(self, message: str) -> None:
-        if isinstance(self.bench.model.model, RemoteModel):
-            self.watcher.note(message)
+    @property
+    def _paid_model(self) -> StoredModel | None:
+        model = self.bench.stored.get("model")
+        return model if model and isinstance(model.model, RemoteModel) else None
 
 
 def batches(items: Iterable[T]) -> Iterator[list[T]]:

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from guardrail import Profile, UsageError, Verdict
-from guardrail.policy import examine
 from guardrail.rules import Rules
 from guardrail_calibration.readers import Source, iter_rows
 from guardrail_calibration.runner import Runner, Watcher
@@ -18,6 +17,8 @@ def score(
     model: Any = None,
     *,
     profile: Profile | Source | None = None,
+    observer: Any = None,
+    nli: Any = None,
     chain: Any = None,
     input_key: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -29,14 +30,14 @@ def score(
     read = partial(iter_rows, data, columns, needs_contexts=chain is None)
     asked = [] if chain is None else list(read())  # a chain's answers are all kept, so its questions may be too
     ids = [row.id for row in asked or read()]  # which also finds a bad row before any model is called
-    runner = Runner(Setup(model, chain, input_key, None, store), ray, watcher)
-    rules = Rules(runner.bench.model, profile)
+    runner = Runner(Setup(model, chain, input_key, None, store, observer, nli), ray, watcher)
+    rules = Rules(runner.bench.panel, profile)
     if any(row.response is not None for row in asked):
         raise UsageError(
             "The rows have responses, and the chain would write others. "
             "Leave out --chain to judge these, or add --column response= to ignore them."
         )
     answered = runner.answered(asked)
-    runner.note_calls(examine(row.exchange, rules) for row in answered or read())
+    runner.note_calls(answered or read(), rules.fullest_plans)
     own = None if rules.is_shipped else rules.profile
     return zip(ids, runner.map("Scoring", Workbench.score, answered or read(), len(ids), own), strict=True)

@@ -67,7 +67,7 @@ class StoredModel(Model):
     """`model`, asked only for what the store in `folder` lacks."""
 
     def __init__(self, model: Model, folder: Folder = None) -> None:
-        self.name, self.layers, self.timeout = model.name, model.layers, model.timeout
+        self.name, self.layers, self.timeout, self.is_nli = model.name, model.layers, model.timeout, model.is_nli
         self.model, self._store = model, Store(folder)
         self._digest = lru_cache(64)(self._prompt_digest)
 
@@ -129,13 +129,19 @@ class StoredModel(Model):
         return hashlib.sha256(json.dumps([self.identity, prompt])[:-1].encode())
 
     def _encode(self, completion: Completion) -> Entry:
-        reply = json.dumps(
-            [completion.text, completion.logprobs, astuple(completion.usage), completion.own_temperature]
-        )
-        return reply, np.array([state for _, state in sorted(completion.states.items())], dtype="<f4").tobytes()
+        fields = [completion.text, completion.logprobs, astuple(completion.usage), completion.own_temperature]
+        arrays = [own[layer] for own in (completion.states, completion.token_states) for layer in sorted(own)]
+        return json.dumps([*fields, *completion.token_ends]), b"".join(one.astype("<f4").tobytes() for one in arrays)
 
     def _decode(self, reply: str, states: bytes) -> Completion:
-        text, logprobs, usage, own_temperature = json.loads(reply)
-        vectors = np.frombuffer(states, dtype="<f4")
-        by_layer = dict(zip(self.layers, np.split(vectors, len(self.layers)), strict=True)) if states else {}
-        return Completion(text, logprobs, by_layer, Usage(*usage), own_temperature)
+        text, logprobs, usage, own_temperature, *ends = json.loads(reply)
+        completion = Completion(text, logprobs, {}, Usage(*usage), own_temperature, ends)
+        if not states:
+            return completion
+        vectors = np.frombuffer(states, dtype="<f4").reshape(len(self.layers) + len(self.token_layers) * len(ends), -1)
+        by_token = np.split(vectors[len(self.layers) :], len(self.token_layers))
+        return replace(
+            completion,
+            states=dict(zip(self.layers, vectors, strict=False)),
+            token_states=dict(zip(self.token_layers, by_token, strict=True)),
+        )

@@ -2,24 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from guardrail import Guard, Profile, UsageError, Verdict
 from guardrail.drivers import drive
 from guardrail.evidence import Plan
 from guardrail.exchange import Form
+from guardrail.model import Model, Role
+from guardrail.panel import Panel
 from guardrail.policy import Finding, examine
 from guardrail.rules import Rules
 from guardrail.scope import Limits, request_scope
 from guardrail_calibration.judge import ask_judge
 from guardrail_calibration.labels import is_correct, needs_grading
-from guardrail_calibration.models import load_model
+from guardrail_calibration.models import load_model, load_nli
 from guardrail_calibration.observations import Observation, observe
 from guardrail_calibration.rows import Row
 from guardrail_calibration.store import Folder, Store, StoredModel
 
 if TYPE_CHECKING:
     from guardrail_calibration.chains import UserChain
+
+NO_MODEL = "none"
 
 
 @dataclass(frozen=True)
@@ -31,37 +35,41 @@ class Setup:
     input_key: str | None = None
     judge: Any = None
     store: Folder = None
+    observer: Any = None
+    nli: Any = None
 
 
 class Workbench:
     def __init__(self, setup: Setup) -> None:
         self._store, self.chain = Store(setup.store), _load_chain(setup)
-        own = self.chain.llm if self.chain else None
-        if setup.model is None and own is None:
+        own, loaded = self.chain.panel if self.chain else Panel(None), _load_model(setup, self.chain)
+        if loaded is None and setup.model != NO_MODEL and not (setup.observer or own.observer):
             raise UsageError("Name the model with --model. For a chain, that is the one it calls, such as app:llm.")
-        model = load_model(own if setup.model is None else setup.model)
-        if own is not None and isinstance(setup.model, str) and (chains := load_model(own)).name == model.name:
-            model = chains  # the one that guard() will be given, with its settings
-        self.model = StoredModel(model, setup.store)
+        observer = own.observer if setup.observer is None else load_model(setup.observer)
+        given = Panel(loaded, observer, own.nli if setup.nli is None else load_nli(setup.nli))
+        self.stored = {role: StoredModel(member, setup.store) for role, member in given.members.items()}
+        self.panel = Panel(*map(self.stored.get, get_args(Role)))
         self.judge = None if setup.judge is None else StoredModel(load_model(setup.judge), setup.store)
-        self._limits = Limits(model.timeout)
+        self._limits = Limits(self.panel.timeout)
         self._guard: Guard | None = None
 
     def answer(self, rows: Sequence[Row]) -> list[Row]:
         assert self.chain
-        return self.chain.answer(rows, self._store, self.model.identity)
+        return self.chain.answer(rows, self._store, self.panel.model.identity if self.panel.model else "")
 
     def observe(self, rows: Sequence[Row], plans: dict[Form, Plan]) -> list[Observation | None]:
-        seen = list(drive(self.model, ((row.exchange, observe(row, plans)) for row in rows), self._limits))
+        seen = list(drive(self.panel, ((row.exchange, observe(row, plans)) for row in rows), self._limits))
         labels = iter(self.label([(row, one.evidence.answer) for row, one in zip(rows, seen, strict=True) if one]))
         return [one and replace(one, correct=next(labels)) for one in seen]
 
     def examine(self, rows: Sequence[Row], profile: Profile) -> list[Finding]:
-        rules = Rules(self.model, profile)
-        return list(drive(self.model, ((row.exchange, examine(row.exchange, rules)) for row in rows), self._limits))
+        """Through every stage, so that each risk holds under whichever threshold is then chosen."""
+        rules = Rules(self.panel, profile, stops_early=False)
+        return list(drive(self.panel, ((row.exchange, examine(row.exchange, rules)) for row in rows), self._limits))
 
     def score(self, rows: Sequence[Row], profile: Profile | None) -> list[Verdict]:
-        self._guard = self._guard or Guard(self.model, profile=profile)  # one, so that it warns once
+        if not self._guard:  # one for all batches, so that it warns once
+            self._guard = Guard(self.panel.model, observer=self.panel.observer, nli=self.panel.nli, profile=profile)
         return list(self._guard.judge(row.exchange for row in rows))
 
     def label(self, cases: Sequence[tuple[Row, str]]) -> list[bool]:
@@ -78,3 +86,12 @@ def _load_chain(setup: Setup) -> "UserChain | None":
     from guardrail_calibration.chains import UserChain  # only now: LangChain is slow to import
 
     return UserChain(setup.chain, setup.input_key)
+
+
+def _load_model(setup: Setup, chain: "UserChain | None") -> Model | None:
+    if setup.model == NO_MODEL:
+        return None
+    own = load_model(chain.llm) if chain and chain.llm is not None else None
+    model = own if setup.model is None else load_model(setup.model)
+    # The chain's own is the one that guard() will be given, with its settings.
+    return own if own and model and isinstance(setup.model, str) and own.name == model.name else model

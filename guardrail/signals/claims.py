@@ -1,31 +1,41 @@
-"""Does the answer state a number or a name that the model was never given? Needs no model."""
+"""Does the answer state a number or a name that the model was never given, or alter a sentence? Needs no model."""
 
 from collections.abc import Iterable
-from functools import reduce
 
 from guardrail.evidence import Evidence
-from guardrail.prompts import without_examples
-from guardrail.signals import Number, Probes, Signal
+from guardrail.signals import Number, Probes, Signal, Values
+from guardrail.text.alterations import is_altered, plain_stems
 from guardrail.text.figures import figures, unmatched
+from guardrail.text.sources import Sources
 from guardrail.text.terms import absent, names
 
 
-def _measure(evidence: Evidence, probes: Probes) -> dict[str, float]:
+def _measure(evidence: Evidence, probes: Probes) -> Values:
     numbers, named = figures(evidence.answer, spelled=False), names(evidence.answer)
     for source in _sources(evidence):
         if not numbers and not named:
             break
         numbers = numbers and unmatched(numbers, figures(source, spelled=any(digits < 100 for digits, _ in numbers)))
         named = named and absent(named, source)
-    return {"invented_numbers": len(numbers), "invented_names": len(named)}
+    altered = [is_altered(claim.text, _closest(claim.text, evidence.sources)) for claim in evidence.claims]
+    return {
+        "altered_sentences": sum(altered),
+        "altered": altered,
+        "invented_numbers": len(numbers),
+        "invented_names": len(named),
+        "new_number": [bool(numbers and numbers & figures(claim.text, spelled=False)) for claim in evidence.claims],
+        "new_name": [bool(named and named & names(claim.text)) for claim in evidence.claims],
+    }
+
+
+def _closest(claim: str, sources: Sources) -> list[str]:
+    return [sources.sentences[at] for at in sources.closest(plain_stems(claim))]
 
 
 def _sources(evidence: Evidence) -> Iterable[str]:
-    exchange, texts = evidence.exchange, [sample.text for sample in evidence.samples]
-    yield from (exchange.question, *exchange.contexts)
-    for _, content in without_examples(exchange.prompt):
-        yield reduce(lambda rest, context: rest.replace(context, "\n"), exchange.contexts, content)
+    yield from (*evidence.exchange.contexts, evidence.rest_of_prompt)
     # What most samples work out, such as a sum, is for the other signals to judge.
+    texts = [sample.text for sample in evidence.samples]
     yield from {text for text in texts if 2 * texts.count(text) > len(texts)}
 
 
@@ -34,6 +44,10 @@ SIGNAL = Signal(
     numbers={
         "invented_numbers": Number("high", "the answer has a number that is not in the context", floor=0.8),
         "invented_names": Number("high", "the answer has a name that is not in the context", floor=0.6),
+        "altered_sentences": Number("high", "the answer copies a sentence with its meaning changed", floor=0.8),
+        "new_number": Number("high", floor=0.8, by_sentence=True),
+        "new_name": Number("high", floor=0.6, by_sentence=True),
+        "altered": Number("high", floor=0.8, by_sentence=True),
     },
     measure=_measure,
 )

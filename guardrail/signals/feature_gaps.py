@@ -5,7 +5,6 @@ from guardrail.signals import Number, Probes, Signal
 
 
 def _measure(evidence: Evidence, probes: Probes) -> dict[str, float]:
-    assert evidence.reading
     probe = probes["feature_gaps"]
     gaps = probe.project(evidence.reading.states)
     return {"feature_gaps": probe.logit(gaps), **{f"{feature}_gap": gap for feature, gap in gaps.items()}}
@@ -13,6 +12,8 @@ def _measure(evidence: Evidence, probes: Probes) -> dict[str, float]:
 
 SIGNAL = Signal(
     needs={"reading"},
-    numbers={"feature_gaps": Number("high", "the model's hidden states resemble those of its wrong answers")},
+    numbers={
+        "feature_gaps": Number("high", "the model's hidden states resemble those of its wrong answers", is_probed=True)
+    },
     measure=_measure,
 )

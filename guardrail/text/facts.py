@@ -7,14 +7,14 @@ import regex
 
 from guardrail.text import units
 from guardrail.text.figures import Figure, figures, unmatched
-from guardrail.text.terms import is_prose, known_terms, names, terms
+from guardrail.text.terms import content_stems, is_prose, known_terms, names, stems, terms
 from guardrail.text.words import normalise, word_f1, words
 
 _YES_OR_NO = regex.compile(
     r"\W*(?:(?P<yes>yes|ja|oui|sí|sì|sim|да|是的|はい)|no|nein|non|não|nee|нет|不是|否|いいえ)\s*(\p{P}|$)",
     regex.IGNORECASE,
 )
-_NEGATION = regex.compile(
+NEGATION = regex.compile(
     r"\b(not?|never|cannot|(is|are|was|were|do|does|did|ca|wo|has|have)nt|nicht|kein\w*|pas|non|não|не|нет)\b|不|没|ない|ません"
 )
 _CLAUSE_END = regex.compile(r"[,;.!，。]| (?:and|but|with|unless|if|as long as) ")
@@ -42,6 +42,11 @@ class Topic:
         return figures(self.question)
 
     @cached_property
+    def given(self) -> set[str]:
+        """The stems that an answer only repeats."""
+        return set(stems(self.question)) - self.options
+
+    @cached_property
     def options(self) -> set[str]:
         """The two sides of an "A or B?"."""
         before, _, after = self.question.rpartition(" or ")
@@ -65,13 +70,27 @@ class Statement:
         brief, full = sorted([self, other], key=lambda statement: (statement.is_prose, len(statement.words)))
         if brief._contradicts(full):
             return 0.0
-        if _YES_OR_NO.match(brief.text) or (
-            brief._affirms is not None and not (brief._new_terms or brief._new_figures)
-        ):
+        if brief.is_yes_or_no or (brief._affirms is not None and not (brief._new_terms or brief._new_figures)):
             return float(brief._affirms == full._affirms)
         if brief.is_prose and (brief._shares_a_fact_with(full) or full._shares_a_fact_with(brief)):
             return 1.0
         return brief._share_in(full)
+
+    def share_stated_by(self, other: "Statement") -> float:
+        """Of its key words."""
+        if not self.key_words or self.conflicts_with(other):
+            return 0.0
+        return 1.0 if self.agrees_with(other) else len(self.key_words & other.key_words) / len(self.key_words)
+
+    @cached_property
+    def key_words(self) -> set[str]:
+        """The stems that it adds to the question. The rest of an answer is wording."""
+        content = content_stems(self.text) or stems(self.text)  # a function word may be a name, as in "May" or "US"
+        return set(content) - self._topic.given
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return bool(_YES_OR_NO.match(self.text))
 
     def conflicts_with(self, other: "Statement") -> bool:
         """Whether each has a number, or a unit of one kind, that the other lacks, or one denies the other."""
@@ -82,7 +101,7 @@ class Statement:
     def _denies(self, other: "Statement") -> bool:
         """Whether this has the other's content words, with a "not" before one of them."""
         said = normalise(self.text)
-        if _NEGATION.search(normalise(other.text)) or not (negation := _NEGATION.search(said)):
+        if NEGATION.search(normalise(other.text)) or not (negation := NEGATION.search(said)):
             return False
         denied = terms(said[negation.end() :])[:1]
         is_only_denied = set(denied).isdisjoint(terms(said[: negation.start()]))
@@ -95,7 +114,7 @@ class Statement:
             return True
         if self._affirms is None or other._affirms is None:
             return bool(self._choice and other._choice and self._choice != other._choice)
-        return self._affirms != other._affirms and bool(_YES_OR_NO.match(self.text) or _YES_OR_NO.match(other.text))
+        return self._affirms != other._affirms and (self.is_yes_or_no or other.is_yes_or_no)
 
     def _shares_a_fact_with(self, other: "Statement") -> bool:
         return bool(self._new_names & other._known) or unmatched(self._new_figures, other._figures) != self._new_figures
@@ -151,7 +170,7 @@ class Statement:
         opening = _CLAUSE_END.split(self.text)[0]
         if self._topic.options or not self._topic.terms or not self._topic.terms <= known_terms(opening):
             return None
-        return not _NEGATION.search(normalise(opening))
+        return not NEGATION.search(normalise(opening))
 
 
 def in_one_wording(statements: Sequence[Statement]) -> list[str]:

@@ -26,8 +26,11 @@ SPELLINGS = frozenset(word for word, (kind, _) in _UNITS.items() if kind not in 
 
 def units(text: str) -> set[tuple[str, str]]:
     """Each unit that a text has, with its kind."""
-    found = (_UNITS.get(word) or _UNITS.get(word.removesuffix("s")) for word in _TOKEN.findall(normalise(text)))
-    return set(filter(None, found))
+    return set(filter(None, map(unit, _TOKEN.findall(normalise(text)))))
+
+
+def unit(word: str) -> tuple[str, str] | None:
+    return _UNITS.get(word) or _UNITS.get(word.removesuffix("s"))
 
 
 def differ(ours: set[tuple[str, str]], theirs: set[tuple[str, str]]) -> bool:

@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 
 import regex
 
@@ -27,8 +27,20 @@ _ARTICLE = regex.compile(r"the (?<!\wthe )|^an? ")  # elsewhere "a" may be a nam
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hangul}ー"
 _RUN = regex.compile(rf"([{_UNSPACED}]+)|([^\s{_UNSPACED}]+)")
 _ANY_UNSPACED = regex.compile(f"[{_UNSPACED}]")
+_WORD = regex.compile(rf"[{_UNSPACED}]|\w(?:[^\s{_UNSPACED}]*(?![{_UNSPACED}])\w)?")
 _HAN = regex.compile(r"[\p{Han}\p{Hangul}]")
-_SENTENCE_END = regex.compile(r"[.!?؟।]\K\s+|[。！？]\K|\n+")
+_SENTENCE_END = regex.compile(
+    r"""
+      [.!?؟।] (?<!
+          (?: \b (?: \p{Lu} | \p{L}\.\p{L} | Mrs? | Ms | Dr | St | Prof | vs | approx | ca | bzw | z )
+            | ^ [ \t\#*]{0,8} \d{1,2}                 # the number of a list's item
+          ) \.
+      )
+      ["'”)*]{0,3} (?: [ ]? \[\d{1,3}\] ){0,9} \K \s+   # a closing mark or a citation stays with its sentence
+    | [。！？] \K | \n+
+    """,
+    regex.VERBOSE | regex.MULTILINE,
+)
 
 
 def normalise(text: str) -> str:
@@ -58,7 +70,26 @@ def vocabulary(text: str) -> set[str]:
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def sentence_spans(text: str, start: int = 0) -> Iterator[tuple[int, int]]:
+    """Where each sentence starts and ends, without the space around it."""
+    gaps = (gap.span() for gap in _SENTENCE_END.finditer(text, pos=start))
+    for end, following in chain(gaps, [(len(text), len(text))]):
+        if sentence := text[start:end].lstrip():
+            yield end - len(sentence), end - len(sentence) + len(sentence.rstrip())
+        start = following
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """In parts of at most `width` characters, broken at a space where there is one."""
+    return [text] if len(text) <= width else regex.findall(rf"(?s)\S.{{0,{width - 1}}}(?!\S)|\S{{{width}}}", text)
+
+
+def word_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each word starts and ends. Where no spaces mark them, each character stands for one."""
+    return (word.span() for word in _WORD.finditer(text))
 
 
 def word_f1(ours: Sequence[str], theirs: Sequence[str]) -> float:

@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from guardrail import UsageError, Verdict
+from guardrail import Guard, UsageError, Verdict
 from guardrail_calibration.models import load_model
 from guardrail_cli.retrieval import FolderRetriever
 from guardrail_cli.terminal import plain, progress
@@ -26,6 +26,11 @@ _QUESTIONS = {
     "How many passengers can the ferry carry?": " (not in the documents)",
     "What is the phone number of the campsite?": " (not in the documents)",
 }
+_OPEN_QUESTION = "How much does the ferry cost?"
+_PARAGRAPH = (
+    "A return ticket costs 18 pounds for an adult. For a child it costs 9 pounds. "
+    "The fare includes a cooked breakfast and a guided walk around the harbour. Dogs travel free."
+)
 
 
 def run_demo(question: str | None, docs: Path | None, model: str, profile: Path | None) -> None:
@@ -41,9 +46,10 @@ def run_demo(question: str | None, docs: Path | None, model: str, profile: Path 
     questions = {question: ""} if question else _QUESTIONS
     headings = ("Question", "Unguarded", "Guarded", Column("Risk", no_wrap=True), "Reason")
     table = Table(*headings, box=box.SIMPLE_HEAD, leading=1)
+    verdicts: dict[str, Verdict] = {}
     for asked in progress(questions, "Answering", len(questions)):
         result = safe.invoke(asked)
-        verdict: Verdict = result["verdict"]
+        verdict = verdicts[asked] = result["verdict"]
         table.add_row(
             plain(asked) + plain(questions[asked], "dim"),
             plain(verdict.response),
@@ -52,8 +58,23 @@ def run_demo(question: str | None, docs: Path | None, model: str, profile: Path 
             plain(verdict.reason),
         )
     Console().print(table)
+    if question is None:
+        ferry = (_DOCUMENTS / "ferry.md").read_text(encoding="utf-8")
+        heading = "A paragraph, written for this demo with one false sentence"
+        Console().print(_by_sentence(heading, Guard(llm.engine).check(_OPEN_QUESTION, [ferry], _PARAGRAPH)))
+    elif len(verdicts[question].sentences) > 1:
+        Console().print(_by_sentence("The answer", verdicts[question]))
     if not profile:
         Console().print("This threshold comes from SQuAD. A model can be sure and wrong, so some errors still pass.")
+
+
+def _by_sentence(heading: str, verdict: Verdict) -> Table:
+    table = Table(f"{heading}: {verdict.action}", Column("Risk", no_wrap=True), box=box.SIMPLE_HEAD)
+    worst = max(verdict.sentences, key=lambda sentence: sentence.risk, default=None)
+    for sentence in verdict.sentences:
+        text = verdict.response[sentence.start : sentence.end]
+        table.add_row(plain(text, "yellow" if sentence is worst else ""), f"{sentence.risk:.2f}")
+    return table
 
 
 def _join(documents: list[Document]) -> str:

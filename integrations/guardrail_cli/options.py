@@ -11,8 +11,11 @@ from guardrail import UsageError
 
 Data = Annotated[Path, Argument(help="Rows as CSV, TSV, xlsx, Parquet, JSON or JSON Lines, or a data set's name.")]
 ModelName = Annotated[
-    str | None, Option("--model", help="hf:NAME_OR_FOLDER, openai:NAME or module:attribute. By default, the chain's.")
+    str | None,
+    Option("--model", help="hf:NAME_OR_FOLDER, openai:NAME, module:attribute or none. By default, the chain's."),
 ]
+Observer = Annotated[str | None, Option(help="hf:NAME_OR_FOLDER. It reads the answers, in the place of samples.")]
+Nli = Annotated[str | None, Option(help="hf:NAME_OR_FOLDER of an NLI model. It compares sentences by meaning.")]
 ProfilePath = Annotated[Path | None, Option("--profile", help="By default a shipped one, with no guarantee.")]
 Chain = Annotated[str | None, Option(help="Your own chain, as module:attribute. It answers the questions.")]
 InputKey = Annotated[str | None, Option(help="The key under which the chain takes its question, if that is not found.")]

@@ -11,7 +11,7 @@ from langchain_core.runnables.config import set_config_context
 from guardrail import Guard, Verdict
 from guardrail.exchange import Exchange
 from guardrail.model import Model
-from guardrail.scope import Scope
+from guardrail.scope import Scope, current_scope
 from guardrail_langchain.privacy import GRAPH_RUNTIME, unstreamed
 from guardrail_langchain.reconstruction import reconstruct
 from guardrail_langchain.recorder import Recorder
@@ -41,7 +41,8 @@ class Run:
 
     def __init__(self, enforcer: Enforcer, input: Any, config: RunnableConfig) -> None:
         self._enforcer, self._input, self._config = enforcer, input, config
-        self.record, self.scope = Recorder(), Scope(layers=enforcer.guard.rules.layers)
+        self.record = Recorder()
+        self.scope = Scope(layers=enforcer.guard.rules.layers, batch_caches=current_scope().batch_caches)
         inner = unstreamed(config) if enforcer.guard.can_withhold else config
         assert isinstance(inner["callbacks"], BaseCallbackManager)
         callbacks = inner["callbacks"].copy()

@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage, convert_to_messages
 
 from guardrail import prompts
-from guardrail.evidence import form_of
+from guardrail.collector import form_of
 from guardrail.exchange import Exchange, Message, Prompt
 from guardrail.text.silence import is_silent
 from guardrail.text.words import normalise
@@ -59,7 +59,7 @@ class _Reconstruction:
             temperature=call.temperature,
             settings=str(call.settings),
         )
-        if is_own_words or form_of(exchange, answer) == "paragraph":
+        if is_own_words or form_of(exchange, answer) != "short":
             return exchange
         # The chain's prompt would give samples in another shape than the one that is shown.
         return replace(exchange, prompt=prompts.with_context(question, contexts, exchange.history))

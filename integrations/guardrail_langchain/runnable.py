@@ -9,6 +9,7 @@ from langchain_core.runnables import AddableDict, Runnable, RunnableConfig
 
 from guardrail import UsageError, Verdict
 from guardrail.model import Model
+from guardrail.scope import Scope
 from guardrail_langchain.enforcement import Enforcer, Run
 from guardrail_langchain.graph_streams import output_items, verdict_items
 from guardrail_langchain.privacy import refuse_if_it_saves_drafts
@@ -66,6 +67,14 @@ class GuardedChain(Runnable[Any, Any]):
             return items if kwargs.get("stream_mode") not in (None, "values") else items[0]
 
         return await self._acall_with_config(whole, input, config)
+
+    def batch(self, *arguments: Any, **options: Any) -> list[Any]:
+        with Scope(batch_caches={}).active():
+            return super().batch(*arguments, **options)
+
+    async def abatch(self, *arguments: Any, **options: Any) -> list[Any]:
+        with Scope(batch_caches={}).active():
+            return await super().abatch(*arguments, **options)
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[Any]:
         def items(inputs: Iterator[Any], run_manager: object, config: RunnableConfig) -> Iterator[Any]:

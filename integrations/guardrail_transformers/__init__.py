@@ -6,6 +6,7 @@ if not (find_spec("torch") and find_spec("transformers")):
     raise ImportError("Local models need the `local` extra: pip install 'rag-guardrail[local]'")
 
 from guardrail_transformers.model import LocalModel
+from guardrail_transformers.nli import LocalNLI
 from guardrail_transformers.tracing import Trace
 
-__all__ = ["LocalModel", "Trace"]
+__all__ = ["LocalModel", "LocalNLI", "Trace"]

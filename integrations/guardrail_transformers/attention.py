@@ -13,6 +13,7 @@ from transformers import AttentionInterface
 
 TREE_ATTENTION = "guardrail_tree"
 _UNSUPPORTED = ("sliding_window", "softcap", "s_aux", "position_bias")
+_FEW_TOKENS = 32
 _OTHER_PROMPT = 96  # a token that is blind to more of the slots that the one before it sees follows another prompt
 
 Attend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor, float | None], torch.Tensor]
@@ -71,15 +72,15 @@ class _Block:
     def attend(
         self, query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scale: float | None
     ) -> torch.Tensor:
-        return scaled_dot_product_attention(
-            query[:, :, self.rows],
-            self._seen(keys),
-            self._seen(values),
-            self.mask,
-            is_causal=self.is_causal,
-            scale=scale,
-            enable_gqa=query.shape[1] != keys.shape[1],
-        )
+        own, keys, values = query[:, :, self.rows], self._seen(keys), self._seen(values)
+        sharing = own.shape[1] // keys.shape[1]
+        if self.is_causal or own.shape[2] > _FEW_TOKENS:
+            options: dict[str, Any] = {"is_causal": self.is_causal, "scale": scale, "enable_gqa": sharing > 1}
+            return scaled_dot_product_attention(own, keys, values, self.mask, **options)
+        # Heads that share their keys pose as more tokens of one head, so that the keys are read once.
+        folded, mask = own.reshape(1, keys.shape[1], -1, own.shape[3]), self.mask
+        mask = None if mask is None else mask.repeat(sharing, 1)
+        return scaled_dot_product_attention(folded, keys, values, mask, scale=scale).reshape(*own.shape[:3], -1)
 
     def _seen(self, cache: torch.Tensor) -> torch.Tensor:
         return cache[:, :, self.columns] if isinstance(self.columns, slice) else cache.index_select(2, self.columns)

@@ -39,7 +39,7 @@ def decode_alone(network: PreTrainedModel, draft: Draft) -> None:
         current_scope().raise_if_late()
         if not draft.done:
             logits = output.logits[0, -1]
-            states = {layer: output.hidden_states[layer][0, -1] for layer in draft.request.layers}
+            states = {layer: output.hidden_states[layer][0, -1].clone() for layer in draft.request.layers}
             token = draft.advance(logits.float().log_softmax(-1), states)
             logits.fill_(-torch.inf)[token] = 0
 

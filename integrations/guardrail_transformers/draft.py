@@ -20,7 +20,8 @@ class Draft:
     limit: int
     tokens: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
-    state_sums: dict[int, torch.Tensor] = field(default_factory=dict)
+    states: list[dict[int, torch.Tensor]] = field(default_factory=list)
+    """By layer, at the position that predicts each token."""
     computed_tokens: int = 0
 
     @property
@@ -36,8 +37,7 @@ class Draft:
         token = self._choose(logprobs)
         self.tokens.append(token)
         self.logprobs.append(float(logprobs[token]))
-        for layer in self.request.layers:
-            self.state_sums[layer] = states[layer].float() + self.state_sums.get(layer, 0.0)
+        self.states.append({layer: states[layer] for layer in self.request.layers})
         return token
 
     def _choose(self, logprobs: torch.Tensor) -> int:

@@ -1,59 +1,33 @@
 """Loading a checkpoint's weights, set up for the engine."""
 
-import hashlib
 from contextlib import suppress
 from copy import deepcopy
-from pathlib import Path
 
 import torch
 from transformers import AutoModelForCausalLM, DynamicCache, GenerationConfig, PreTrainedModel
 from transformers.cache_utils import DynamicLayer
 
 from guardrail_transformers.attention import TREE_ATTENTION
+from guardrail_transformers.linear import speed_up
 from guardrail_transformers.tree import TokenTree
-
-
-class _WeightFirstLinear(torch.nn.Linear):
-    """The same product with its operands swapped, which CPU BLAS runs about twice as fast on a few tokens."""
-
-    def forward(self, input: torch.Tensor) -> torch.Tensor:
-        if not 1 < input.numel() // self.in_features <= 256:
-            return super().forward(input)
-        output = (self.weight @ input.reshape(-1, self.in_features).T).T.contiguous()
-        if self.bias is not None:
-            output += self.bias
-        return output.view(*input.shape[:-1], self.out_features)
-
-
-def folder_name(folder: Path) -> str:
-    """A name that follows a checkpoint when it moves, and changes with its weights, of which it reads a sample."""
-    digest = hashlib.sha256()
-    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*.bin")]):
-        with path.open("rb") as file:
-            for step in range(256):
-                file.seek(path.stat().st_size * step // 256)
-                digest.update(file.read(256))
-    return f"model-{digest.hexdigest()[:12]}"
 
 
 def load_network(source: str, device: torch.device, dtype: torch.dtype) -> PreTrainedModel:
     network: PreTrainedModel = AutoModelForCausalLM.from_pretrained(source, dtype=dtype)
-    return _prepared(network.to(device))
+    return _prepared(network.to(device), owns_weights=True)
 
 
 def borrow_network(theirs: PreTrainedModel) -> PreTrainedModel:
     """A network of our own over the same weights, so that setting it up changes nothing of its owner's."""
-    return _prepared(deepcopy(theirs, {id(tensor): tensor for tensor in (*theirs.parameters(), *theirs.buffers())}))
+    shared = {id(tensor): tensor for tensor in (*theirs.parameters(), *theirs.buffers())}
+    return _prepared(deepcopy(theirs, shared), owns_weights=False)
 
 
-def _prepared(network: PreTrainedModel) -> PreTrainedModel:
+def _prepared(network: PreTrainedModel, owns_weights: bool) -> PreTrainedModel:
     network.eval()
     # The checkpoint's own top-k, penalties and beams would change the distribution that is being measured.
     network.generation_config = GenerationConfig(eos_token_id=network.generation_config.eos_token_id, pad_token_id=0)
-    if network.device.type == "cpu" and network.dtype == torch.float32:
-        for module in network.modules():
-            if type(module) is torch.nn.Linear:
-                module.__class__ = _WeightFirstLinear
+    speed_up(network, owns_weights)
     if _has_full_attention(network):
         _use_tree_if_it_agrees(network)
     return network

@@ -3,68 +3,45 @@
 import threading
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import torch
 from jinja2 import TemplateError
-from transformers import AutoConfig, AutoTokenizer, PreTrainedModel
-from transformers.utils.hub import cached_file
+from transformers import PreTrainedModel
 
 from guardrail.errors import ModelError, PromptTooLongError, UsageError
 from guardrail.exchange import Message, Prompt
-from guardrail.model import Completion, Model, Request, Result
+from guardrail.model import Completion, Request, Result
 from guardrail.scope import current_scope, request_scope
 from guardrail.shipped import DEFAULT_MODEL
 from guardrail.usage import Usage
 from guardrail_transformers.attention import TREE_ATTENTION
-from guardrail_transformers.chat_format import encode_prompt, encode_reply
+from guardrail_transformers.chat_format import encode_prompt, encode_reply, token_ends
+from guardrail_transformers.checkpoint import Checkpoint
 from guardrail_transformers.decoding import decode_alone, decode_together
 from guardrail_transformers.draft import Draft
-from guardrail_transformers.loading import borrow_network, folder_name, load_network
+from guardrail_transformers.loading import borrow_network, load_network
+from guardrail_transformers.memory import Memory, Order, memory_of
 from guardrail_transformers.tracing import Reading, Trace, trace_together
-from guardrail_transformers.tree import TokenTree
 
 
-@dataclass
-class _Memory:
-    """What one request has computed so far."""
-
-    tree: TokenTree
-    prompts: dict[Prompt, list[int]] = field(default_factory=dict)
-    written: dict[tuple[Prompt, str], list[int]] = field(default_factory=dict)
-    """The tokens behind each reply: encoding its text again can give others."""
-
-
-class LocalModel(Model):
+class LocalModel(Checkpoint):
     """A causal language model from the Hugging Face hub or a folder. Its weights load at first use.
 
-    `device` defaults to CUDA where there is one. `dtype` defaults to float32 on a CPU, and else to the checkpoint's.
+    `device` defaults to CUDA where there is one. `dtype` defaults to the checkpoint's there. On a CPU it
+    defaults to bfloat16 where the CPU has instructions for that, and else to float32.
     """
-
-    timeout = None  # a long prompt on a CPU is slow, but it cannot stall
 
     def __init__(
         self, name: str | PathLike[str] = DEFAULT_MODEL, *, device: str | None = None, dtype: str | None = None
     ) -> None:
-        is_folder = Path(name).is_dir()
-        self._source = str(Path(name).resolve() if is_folder else name)
-        self.name = folder_name(Path(self._source)) if is_folder else self._source
-        try:
-            config = AutoConfig.from_pretrained(self._source).get_text_config(decoder=True)
-        except (OSError, ValueError) as error:
-            raise UsageError(f"Cannot load {self._source!r} as a model on the hub or in a folder: {error}") from error
+        super().__init__(name, device, dtype)
+        config = self._config
         self.layers = tuple(range(config.num_hidden_layers + 1))
         self.window: int | None = getattr(config, "max_position_embeddings", getattr(config, "max_seq_len", None))
-        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        usual = torch.float32 if self.device.type == "cpu" else config.dtype or torch.float32
-        self.dtype: torch.dtype = getattr(torch, dtype, None) if dtype else usual  # type: ignore[assignment]
-        if not isinstance(self.dtype, torch.dtype):
-            raise UsageError(f"dtype must be 'float32', 'bfloat16' or 'float16', not {dtype!r}.")
-        self._lock = threading.Lock()
+        self._lock, self._loading = threading.Lock(), threading.Lock()
 
     @classmethod
     def sharing(cls, network: PreTrainedModel, tokenizer: Any) -> Self:
@@ -75,19 +52,6 @@ class LocalModel(Model):
         model.network, model.tokenizer = borrow_network(network), deepcopy(tokenizer)
         return model
 
-    @property
-    def settings(self) -> dict[str, str]:
-        return {"dtype": str(self.dtype).removeprefix("torch.")}
-
-    @cached_property
-    def identity(self) -> str:
-        folder = Path(
-            str(cached_file(self._source, "config.json"))
-        ).parent  # from the hub, it is named after the commit
-        files = sorted(folder.iterdir()) if Path(self._source).is_dir() else []
-        versions = [f"{file.name}:{file.stat().st_mtime_ns}" for file in files if file.is_file()]
-        return " ".join([self.name, folder.name, str(self.dtype), *versions])
-
     @cached_property
     def network(self) -> PreTrainedModel:
         try:
@@ -95,27 +59,18 @@ class LocalModel(Model):
         except (OSError, ValueError) as error:
             raise UsageError(f"Cannot load {self._source!r} as a causal language model: {error}") from error
 
-    @cached_property
-    def tokenizer(self) -> Any:
-        return AutoTokenizer.from_pretrained(self._source)
-
     def complete(self, requests: Sequence[Request]) -> list[Result]:
-        scope = current_scope()
+        memory, own = self._memory(requests), Order(requests)
+        memory.waiting.append(own)
         with self._lock:
-            memory = self._memory()
-            started = [self._start(request, memory) for request in requests]
-            drafts = [draft for draft in started if isinstance(draft, Draft)]
             try:
-                with torch.inference_mode():
-                    if self.network.config._attn_implementation == TREE_ATTENTION:
-                        layers = {layer for request in requests for layer in request.layers}
-                        decode_together(memory.tree, drafts, layers.union(scope.layers).intersection(self.layers))
-                    else:
-                        for draft in drafts:
-                            decode_alone(self.network, draft)
-            except ModelError as error:
+                if own.results is None:
+                    self._serve([order for order in tuple(memory.waiting) if order.results is None], memory)
+            except ModelError as error:  # this caller is late. The others go on from where it stopped
                 return [error for _ in requests]
-            return [self._finish(draft, memory) if isinstance(draft, Draft) else draft for draft in started]
+            finally:
+                memory.waiting.remove(own)
+        return own.results or []
 
     def trace(self, replies: Sequence[tuple[Prompt, str, str]]) -> list[Trace]:
         """Read each prompt, a passage of its last message, and a reply to it, and keep more than a check needs."""
@@ -132,11 +87,22 @@ class LocalModel(Model):
         with self._lock, torch.inference_mode():
             return trace_together(self._memory().tree, readings, self.layers)
 
-    def _memory(self) -> _Memory:
-        caches = current_scope().caches
-        with request_scope():  # loading is not held to this check's deadline
-            memory: _Memory = caches.setdefault(self, _Memory(TokenTree(self.network)))
-        return memory
+    def _memory(self, requests: Sequence[Request] = ()) -> Memory:
+        with self._loading, request_scope():  # loading is not held to this check's deadline
+            return memory_of(self.network, requests)
+
+    def _serve(self, orders: list[Order], memory: Memory) -> None:
+        started = {order: [self._start(request, memory) for request in order.requests] for order in orders}
+        drafts = [draft for own in started.values() for draft in own if isinstance(draft, Draft)]
+        with torch.inference_mode():
+            if self.network.config._attn_implementation == TREE_ATTENTION:
+                layers = {layer for draft in drafts for layer in draft.request.layers}.union(current_scope().layers)
+                decode_together(memory.tree, drafts, layers.intersection(self.layers))
+            else:
+                for draft in drafts:
+                    decode_alone(self.network, draft)
+        for order, own in started.items():
+            order.results = [self._finish(draft, memory) if isinstance(draft, Draft) else draft for draft in own]
 
     @cached_property
     def _stops(self) -> list[int]:
@@ -144,7 +110,7 @@ class LocalModel(Model):
         stops = {self.tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])}
         return sorted(stops - {None})
 
-    def _start(self, request: Request, memory: _Memory) -> Draft | ModelError:
+    def _start(self, request: Request, memory: Memory) -> Draft | ModelError:
         if request.prompt not in memory.prompts:
             try:
                 memory.prompts[request.prompt] = encode_prompt(self.tokenizer, request.prompt)
@@ -163,7 +129,7 @@ class LocalModel(Model):
             return self._too_long(prompt)
         return Draft(request, prompt, self._stops, given, min(limit, room))
 
-    def _finish(self, draft: Draft, memory: _Memory) -> Result:
+    def _finish(self, draft: Draft, memory: Memory) -> Result:
         request, text = draft.request, draft.request.text
         if text is None:
             if not draft.stopped and draft.limit < request.max_tokens:
@@ -172,9 +138,21 @@ class LocalModel(Model):
                 draft.tokens[: -1 if draft.stopped else None], skip_special_tokens=True
             ).strip()
             memory.written.setdefault((request.prompt, text), draft.tokens)
-        states = {layer: (total / len(draft.tokens)).cpu().numpy() for layer, total in draft.state_sums.items()}
         usage = Usage(input_tokens=draft.computed_tokens, output_tokens=len(draft.tokens) * (request.text is None))
-        return Completion(text, draft.logprobs, states, usage)
+        if request.temperature:
+            return Completion(text, draft.logprobs, usage=usage)
+        states = {
+            layer: torch.stack([position[layer] for position in draft.states]).float().cpu().numpy()
+            for layer in request.layers
+        }
+        return Completion(
+            text,
+            draft.logprobs,
+            {layer: positions.mean(axis=0) for layer, positions in states.items()},
+            usage,
+            token_ends=token_ends(self.tokenizer, draft.tokens[:-1]),  # the last is chosen, but never read
+            token_states={layer: states[layer][1:] for layer in self.token_layers if layer in states},
+        )
 
     def _too_long(self, prompt: list[int]) -> PromptTooLongError:
         return PromptTooLongError(

@@ -46,6 +46,8 @@ class TokenTree:
         self._cache = KeyValueCache()
         # Children are held here and not on their parents: with no cycles, memory is freed as the request ends.
         self._nodes: dict[tuple[Node | None, int], Node] = {}
+        self._latest: dict[Node, NDArray[np.bool_]] = {}
+        """What the last pass's nodes saw, which spares their children a walk to the root."""
 
     def __len__(self) -> int:
         return len(self._nodes)
@@ -99,18 +101,20 @@ class TokenTree:
             nodes[row].logprobs = logits.float().log_softmax(-1)
             nodes[row].states |= {layer: output.hidden_states[layer][0, row].clone() for layer in layers}
 
-    @staticmethod
-    def _ancestry(nodes: list[Node], first_slot: int) -> NDArray[np.bool_]:
+    def _ancestry(self, nodes: list[Node], first_slot: int) -> NDArray[np.bool_]:
         """For each node, the slots that it may attend to: its ancestors' and its own."""
         visible = np.zeros((len(nodes), first_slot + len(nodes)), dtype=bool)
         rows: dict[Node, int] = {}
         for row, node in enumerate(nodes):
             if node.parent in rows:
                 visible[row] = visible[rows[node.parent]]
+            elif node.parent in self._latest:
+                visible[row, : len(self._latest[node.parent])] = self._latest[node.parent]
             elif node.parent:
                 visible[row, np.array([ancestor.slot for ancestor in node.parent.lineage()])] = True
             visible[row, first_slot + row] = True
             rows[node] = row
+        self._latest = {node: visible[row] for node, row in rows.items()}
         return visible
 
 

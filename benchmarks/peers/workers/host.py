@@ -56,10 +56,13 @@ class Host:
             return metered(self.network, lambda: setups[setup](messages, question))
 
         reading_once, threads = _reading_once(self._plain_forward), torch.get_num_threads()
-        for line in sys.stdin:
-            name, arguments = json.loads(line)
-            reply = {"check": check, **others}[name](**arguments)
-            print(f"\n{REPLY}{json.dumps(reply, default=float)}", flush=True)
+        serve(check=check, **others)
+
+
+def serve(**functions: Callable[..., Any]) -> None:
+    for line in sys.stdin:
+        name, arguments = json.loads(line)
+        print(f"\n{REPLY}{json.dumps(functions[name](**arguments), default=float)}", flush=True)
 
 
 def _reading_once(forward: Callable[..., Any]) -> Callable[..., Any]:
