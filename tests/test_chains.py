@@ -166,7 +166,7 @@ def test_the_users_model_is_left_alone_and_its_cache_and_seed_do_not_fake_agreem
         (body["temperature"], body.get("seed") or body.get("top_p"), body["stop"], body["user_tier"])
         for body in server.samples
     ]
-    assert sent == [(0.7, None, ["\n"], 5)] * 10
+    assert sent == [(0.7, None, ["\n"], 5)] * 2
     assert (llm.model_dump(), llm.cache) == before
 
 

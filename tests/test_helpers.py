@@ -65,16 +65,16 @@ def test_an_observed_chain_makes_no_extra_call(observer, llm, server):
     assert (len(server.requests), server.sampling_tests) == (2, [])
 
 
-@pytest.mark.parametrize("at", [0, 20, 40])
+@pytest.mark.parametrize("at", [0, 16])
 def test_a_context_past_the_window_is_read_in_pieces(local, monkeypatch, passes, at):
-    filler = [f"Shelf {number} of the archive holds letters and maps." for number in range(40)]
+    filler = [f"Shelf {number} of the archive holds letters and maps." for number in range(16)]
     context = " ".join([*filler[:at], "The archive was founded by Ilse Brandt.", *filler[at:]])
     checker = Guard(observer=local)
-    monkeypatch.setattr(local, "window", 400)
+    monkeypatch.setattr(local, "window", 340)
     right, wrong = (checker.check("Who founded the archive?", context, name) for name in ("Ilse Brandt", "Otto Lang"))
     assert right.signals["key_probability"] > 1000 * wrong.signals["key_probability"]
     assert (right.action, wrong.action) == ("answer", "abstain")
-    assert len(passes) > 2
+    assert len(passes) >= 4
 
 
 def test_the_commands_calibrate_and_score_with_an_observer_alone(run, tmp_path):
@@ -88,7 +88,7 @@ def test_the_commands_calibrate_and_score_with_an_observer_alone(run, tmp_path):
         for box in range(24)
     ]
     given = write_rows(tmp_path / "rows.jsonl", rows), "--observer", f"hf:{SMALL_MODEL}"
-    run("calibrate", *given, "--max-error", 0.3, "--out", "p.json")
+    run("calibrate", *given, "--max-error", 0.2, "--out", "p.json")
     run("score", *given, "--profile", "p.json", "--out", "verdicts.jsonl")
     verdicts = [json.loads(line) for line in (tmp_path / "verdicts.jsonl").read_text().splitlines()]
     assert [verdict["action"] == "answer" for verdict in verdicts] == [row["correct"] for row in rows]

@@ -12,7 +12,7 @@ from guardrail.profile import Provenance
 from guardrail.regression import Regression
 from guardrail.stage import Stage
 from guardrail_calibration.feature_gaps import candidate_layers
-from guardrail_calibration.fitting import Probing
+from guardrail_calibration.fitting import Probing, can_fit
 from guardrail_calibration.rounds import in_rounds
 from guardrail_calibration.scorers import SAMPLES, TEMPERATURE
 from guardrail_calibration.weights import fit_regression
@@ -31,6 +31,7 @@ _BY_MEANING = ["entailment", "contradiction"]
 _OBSERVED = ["sentence_probe"]
 
 _HOLDS = (3.0, 20.0, 100.0)  # how firmly each step of a fit is held to the one before
+_FIRM_HOLDS = (3.0, 100.0, 1000.0)
 
 
 @dataclass
@@ -55,7 +56,8 @@ class Prefitter:
         probing, own = Probing(), _by(self._answers, size)
         answers, sources = _flat(own)
         layers = candidate_layers(self.corpus.benches[size].panel.layers)
-        probing.fit_gaps([seen for seen in answers if seen.differences], layers)
+        if can_fit(contrasted := [seen for seen in answers if seen.differences]):
+            probing.fit_gaps(contrasted, layers)
         if size == "small":
             probing.fit_states(answers, sources)
         signals = [*_TEXT, *_SAMPLED, *_READ, *probing.probes]
@@ -66,15 +68,16 @@ class Prefitter:
 
     @cached_property
     def observer(self) -> Profile:
-        """The small model's own answers teach only its probe: it finds them likely whether or not they are right."""
+        """It learns from the small model's own answers too. The large one's set little more than its scale."""
         corpus, probing = self.corpus, Probing()
         names = [name for size, name in corpus.cells if size == "large"]
         sentences = self._kept("large in sentences", {"squad1": corpus.observed_sentences})
         greedy = self._kept("large", {name: partial(corpus.of_others, name) for name in names}) | sentences
         others = self._kept("large", {name: partial(corpus.of_others, name, variants=True) for name in names})
         others |= sentences | self._kept("phrases", {"written": corpus.observed_phrases}) | self._marked
-        probing.fit_states(*_flat(_by(self._answers, "small") | _of_form(others, "short", "sentence")))
-        stages = self._brief(others, greedy, [*_TEXT, *_READ, "state_probe"], probing)
+        brief = _of_form(_by(self._answers, "small") | others, "short", "sentence")
+        probing.fit_states(*_flat(brief))
+        stages = self._brief(brief, greedy, [*_TEXT, *_READ, "state_probe"], probing, _FIRM_HOLDS)
         paragraphs = _of_form(self._marked, "paragraph")
         fit = self._sentences(paragraphs, _OBSERVED)
         probing = Probing(probing.probes | fit.probes, fit.held_out)
@@ -84,15 +87,17 @@ class Prefitter:
     def answers_of(self, size: Size) -> Seen:
         return _flat(_by(self._answers, size))[0]
 
-    def _brief(self, sources: Sources, scale: Sources, signals: list[str], probing: Probing) -> Stages:
+    def _brief(
+        self, sources: Sources, scale: Sources, signals: list[str], probing: Probing, holds: Sequence[float] = _HOLDS
+    ) -> Stages:
         """Phrases and single sentences learn together, then apart, and at last take their scale from `scale`."""
 
         def steps(form: Form) -> list[Sources]:
             return [_of_form(sources, "short", "sentence"), _of_form(sources, form), _of_form(scale, form)]
 
         return {
-            "short": _stages(steps("short"), signals, probing, None),
-            "sentence": _stages(steps("sentence"), signals + _CLAIMS, probing, self._by_text),
+            "short": _stages(steps("short"), signals, probing, None, holds),
+            "sentence": _stages(steps("sentence"), signals + _CLAIMS, probing, self._by_text, holds),
         }
 
     @cached_property
@@ -130,11 +135,15 @@ class Prefitter:
 
 
 def _stages(
-    steps: Sequence[Sources], signals: list[str], probing: Probing, sentences: Regression | None
+    steps: Sequence[Sources],
+    signals: list[str],
+    probing: Probing,
+    sentences: Regression | None,
+    holds: Sequence[float] = _HOLDS,
 ) -> list[Stage]:
     """Each step's rows move the weights of the step before. Feature gaps are one model's own, and join at the last."""
     regression, latest, without_nli = None, [], sentences and sentences.over(_OF_A_SENTENCE)
-    for sources, hold in zip(steps, _HOLDS, strict=False):
+    for sources, hold in zip(steps, holds, strict=False):
         answers, names = _flat(sources)
         if answers:
             own = [name for name in signals if name != "feature_gaps" or sources is steps[-1]]
