@@ -7,8 +7,10 @@ from pydantic import Field
 
 from guardrail.regression import Regression
 
+MOST_SHIFT = 100.0
+
 Probability = Annotated[float, Field(ge=0, le=1)]
-Shift = Annotated[float, Field(ge=0, le=100)]
+Shift = Annotated[float, Field(ge=0, le=MOST_SHIFT)]
 
 
 class Reach(NamedTuple):

@@ -20,6 +20,11 @@ def test_weights_are_recovered_and_more_doubt_never_lowers_the_risk():
     assert fit_regression(table(5000, [-1.0, -2.0])).weights[0] == 0
 
 
+def test_a_signal_that_hardly_varies_gets_no_huge_weight():
+    rows = table(200, [1.0, -2.0])
+    assert np.abs(fit_regression(Table(SIGNALS, rows.values * 1e-6, rows.wrong)).weights).max() < 1
+
+
 def test_a_few_labels_move_a_prior_only_where_they_contradict_it():
     prior, groups = fit_regression(table(5000, [1.0, -2.0])), list(map(str, range(256)))
     alike, unlike = (adjust_regression(table(256, own, 1), groups, prior)[0] for own in ([1.0, -2.0], [2.0, 0.0]))

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from guardrail.regression import Regression
 from guardrail.signals import needs_of
-from guardrail.stage import Stage
+from guardrail.stage import MOST_SHIFT, Stage
 from guardrail_calibration.fitting import Probing
 from guardrail_calibration.observations import Observation
 from guardrail_calibration.weights import Table, fit_regression
@@ -32,7 +32,7 @@ def in_rounds(last: Stage, observations: Sequence[Observation], probing: Probing
 
     def before(table: Table, start: Regression, spread: float, samples: int = last.samples) -> Stage:
         regression = fit_regression(replace(table, wrong=expit(logits)), start, _HOLD)
-        shift = spread * float(np.std(logits - table.logits(regression)))
+        shift = min(spread * float(np.std(logits - table.logits(regression))), MOST_SHIFT)
         return Stage(**dict(regression), sentences=last.sentences, samples=samples, may_fall=shift, may_rise=shift)
 
     first = before(whole.columns(free), last.over(free), _AFTER_NO_SAMPLES)

@@ -19,6 +19,7 @@ Indices = NDArray[np.intp]
 _PENALTY = 3.0  # the signals say much the same, and a few hundred labels cannot tell them apart
 _HOLDS = (100.0, 20.0, _PENALTY)  # how firmly weights may be held to a prior
 _CLEAR_GAIN = 0.99  # a looser hold has to lower the loss to this share
+_LEAST_SPREAD = 0.02
 _FOLDS = 5
 
 
@@ -79,9 +80,9 @@ def fit_regression(
     offsets = np.array([table.rows(source == at).means for at in range(source.max() + 1)])
     centred = np.nan_to_num(table.values - offsets[source])
     # A signal that these rows hardly vary is not thereby free to take any weight.
-    spread = np.sqrt(np.maximum(centred.var(axis=0), variances))
+    spread = np.sqrt(np.maximum(centred.var(axis=0), variances)).clip(_LEAST_SPREAD)
     directions = np.array([1 if number(name).risky_when == "high" else -1 for name in table.signals])
-    scales = directions / np.where(spread > 1e-9, spread, np.inf)
+    scales = directions / spread
     count = len(offsets)
     expected = prior.intercept + start @ (means - centre) if prior else 0.0
     fitted = _penalised_logistic(
