@@ -1,12 +1,12 @@
 """Each benchmark runs, on a few rows."""
 
+from conftest import SMALL_MODEL
 from conftest import run_benchmark as run
-
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 def test_speed(squad):
-    report = run("speed", squad, "--model", MODEL, "--lengths=20:1", "--batch-rows=1", "--no-peers")
+    small = "--lengths=20:1", "--paragraph-tokens=3", "--batch-rows=1"
+    report = run("speed", squad, "--model", SMALL_MODEL, *small, "--no-peers")
     assert all(f"| {name} |" in report for name in ("Default, the middleware", "`calibrate`", "Answer and 10 samples"))
 
 

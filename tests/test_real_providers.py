@@ -74,7 +74,7 @@ def test_chat_hugging_face_gives_hidden_states_and_is_left_alone():
 
     result = guard(chain, llm=llm, include_verdict=True).invoke(QUESTION)
     assert result["verdict"].response == "the Rhine"
-    assert {"feature_gaps", "probability", "entropy"} <= result["verdict"].signals.keys()
+    assert {"feature_gaps", "probability", "state_probe"} <= result["verdict"].signals.keys()
     assert (
         network.config.to_dict(),
         network.config._attn_implementation,
@@ -94,7 +94,11 @@ def test_a_local_model_gives_the_same_verdicts_under_threads_and_async(local):
     serial = judged(map(safe.invoke, questions))
     with ThreadPoolExecutor(3) as pool:
         assert judged(pool.map(safe.invoke, questions)) == serial
-    assert judged(asyncio.run(safe.abatch(questions))) == serial
+
+    async def side_by_side():
+        return await asyncio.gather(*map(safe.ainvoke, questions))
+
+    assert judged(asyncio.run(side_by_side())) == serial
 
 
 def test_cancelling_a_local_check_stops_the_model(local, passes):

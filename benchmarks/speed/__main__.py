@@ -18,6 +18,7 @@ from benchmarks.speed.answers import Answering
 from benchmarks.speed.memory import peak_megabytes
 from benchmarks.speed.turns import in_turns
 from guardrail import Guard
+from guardrail.model import Request
 from guardrail.shipped import DEFAULT_OBSERVER
 from guardrail_calibration import read_rows
 from guardrail_calibration.rows import Row, final_sample
@@ -28,7 +29,8 @@ def main(
     data: Path,
     model: str = DEFAULT_OBSERVER,
     lengths: Annotated[str, typer.Option(help="TOKENS:ROWS, for each length of context.")] = "200:8,2000:2,7000:1",
-    batch_rows: int = 48,
+    paragraph_tokens: int = 64,
+    batch_rows: int = 32,
     peers: Annotated[bool, typer.Option(help="Whether to install and time TruthTorchLM and UQLM.")] = True,
     environments: Path = user_cache_path("guardrail") / "peers",  # noqa: B008
 ) -> None:
@@ -39,10 +41,11 @@ def main(
     shortest, longest = min(counts), max(counts)
 
     columns: dict[str, dict[str, str]] = defaultdict(dict)
-    for form in "short", "paragraph":
-        answering = Answering(local, form)
+    for form, limit in {"short": Request.max_tokens, "paragraph": paragraph_tokens}.items():
+        answering = Answering(local, form, limit)
         for contenders in answering.checks(), answering.observations():
-            in_turns(contenders, rows(shortest, 1, skip=len(pool) // 2))  # loads the weights, and warms up
+            if form == "short":
+                in_turns(contenders, rows(shortest, 1, skip=len(pool) // 2))  # loads the weights, and warms up
             for tokens, count in counts.items():
                 columns[f"{form}, {tokens:,}"] |= _ratios(in_turns(contenders, rows(tokens, count)))
     _show(columns)

@@ -31,7 +31,6 @@ _PARAGRAPH = (
     "Context: {context}\n\nQuestion: {question}\n\nExplain in detail, in a paragraph of at least five sentences."
 )
 _PROMPTS = {"short": short_answer_prompt(), "paragraph": ChatPromptTemplate.from_template(_PARAGRAPH)}
-_TOKENS = {"short": Request.max_tokens, "paragraph": 80}
 
 
 @cache
@@ -51,17 +50,18 @@ def write_rows(folder: str, rows: Sequence[Row]) -> Path:
 
 
 class Answering:
-    def __init__(self, model: LocalModel, form: str) -> None:
-        self._model, self._form, self._prompt = model, form, _PROMPTS[form]
-        self._llm, self._replies = ChatLocal(model, max_tokens=_TOKENS[form]), dict[object, str]()
+    def __init__(self, model: LocalModel, form: str, tokens: int = Request.max_tokens) -> None:
+        self._model, self._form, self._prompt, self._tokens = model, form, _PROMPTS[form], tokens
+        self._llm, self._replies = ChatLocal(model, max_tokens=tokens), dict[object, str]()
         self._plain = plain_network(model.name, model.dtype, model.device)
 
     def generate(self, row: Row) -> None:
-        reply = generate(self._plain, self._model.tokenizer, self._messages(row), limit=_TOKENS[self._form])
+        reply = generate(self._plain, self._model.tokenizer, self._messages(row), limit=self._tokens)
         self._replies[row.question, row.contexts] = reply
 
     def checks(self) -> Contenders:
         chain, checker = self._prompt | self._llm, Guard(self._model)
+        has_gaps = "feature_gaps" in checker.rules.profile.probes
 
         def through_guard(**options: Any) -> Callable[[Row], object]:
             safe = guard(chain, llm=self._llm, **options)
@@ -78,7 +78,7 @@ class Answering:
             "Default, the middleware": self._through_middleware(),
             **(direct if self._form == "short" else {}),
             "Entropy from 10 samples, `guard()`": through_guard(signals=["entropy"], samples=10),
-            "Feature gaps, `guard()`": through_guard(signals=["feature_gaps"]),
+            **({"Feature gaps, `guard()`": through_guard(signals=["feature_gaps"])} if has_gaps else {}),
         }
 
     def observations(self) -> Contenders:
