@@ -90,6 +90,16 @@ def test_bfloat16_reads_much_as_float32_does(local):
     np.testing.assert_allclose(rough.logprobs, exact.logprobs, atol=0.3)
 
 
+def test_bfloat16_reads_a_long_prompt_much_as_float32_does(local):
+    lockers = " ".join(f"Locker {number} holds {number * 7 % 31} coats." for number in range(100))
+    prompt = with_context("Which river flows through Bonn?", [lockers, "Bonn lies on the Rhine."])
+    requests = [Request(prompt, text=text, layers=(20,)) for text in ("the Rhine", "It is the Elbe")]
+    models = LocalModel(SMALL_MODEL, dtype="bfloat16"), local
+    for rough, exact in zip(*(model.complete(requests) for model in models), strict=True):
+        np.testing.assert_allclose(rough.logprobs, exact.logprobs, atol=0.5)
+        assert np.linalg.norm(rough.states[20] - exact.states[20]) < 0.05 * np.linalg.norm(exact.states[20])
+
+
 def test_samples_follow_the_models_distribution_at_their_temperature(local, plain):
     draws, temperature = 1500, 0.7
     samples = local.complete([Request(PROMPT, temperature=temperature, seed=s, max_tokens=2) for s in range(draws)])

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from guardrail_transformers import long_attention
+
 TREE_ATTENTION = "guardrail_tree"
 _UNSUPPORTED = ("sliding_window", "softcap", "s_aux", "position_bias")
 _FEW_TOKENS = 32
@@ -68,12 +70,16 @@ class _Block:
     columns: slice | torch.Tensor
     mask: torch.Tensor | None
     is_causal: bool
+    seen_by_all: int
+    """So many of the first columns."""
 
     def attend(
         self, query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scale: float | None
     ) -> torch.Tensor:
         own, keys, values = query[:, :, self.rows], self._seen(keys), self._seen(values)
         sharing = own.shape[1] // keys.shape[1]
+        if self.mask is not None and own.shape[2] > _FEW_TOKENS and long_attention.is_faster_for(keys):
+            return long_attention.attend(own, keys, values, self.mask[:, self.seen_by_all :], scale)
         if self.is_causal or own.shape[2] > _FEW_TOKENS:
             options: dict[str, Any] = {"is_causal": self.is_causal, "scale": scale, "enable_gqa": sharing > 1}
             return scaled_dot_product_attention(own, keys, values, self.mask, **options)
@@ -96,7 +102,8 @@ def _block(visible: NDArray[np.bool_], rows: slice, device: torch.device, dtype:
     mask = (
         None if is_causal or seen.all() else torch.where(torch.tensor(seen, device=device), 0.0, -torch.inf).to(dtype)
     )
-    return _Block(rows, torch.from_numpy(used).to(device) if is_sparse else span, mask, is_causal)
+    columns = torch.from_numpy(used).to(device) if is_sparse else span
+    return _Block(rows, columns, mask, is_causal, int(seen.all(axis=0).argmin()))
 
 
 def _tree_attention(
