@@ -58,7 +58,7 @@ def test_a_chain_is_calibrated_used_and_evaluated(run, app, server, tmp_path):
     said = run("calibrate", "questions.csv", "--chain", "app:chain", "--max-error", 0.15, both=True)
     assert "This takes up to 600 calls to test-model, or 180 if it takes `n`" in said
     assert "at most 15% of them wrong (90% confidence); unguarded, 25% are wrong" in said
-    assert re.search(r"Extra tokens for 1,000 requests: 1\d\d,\d\d\d input and \d,\d\d\d output", said)
+    assert re.search(r"Extra tokens for 1,000 requests: 2\d\d,\d\d\d input and 2\d,\d\d\d output, in 2,\d\d\d", said)
     assert (len(server.requests), get_llm_cache()) == (240, None)
 
     module = sys.modules["app"]
@@ -97,26 +97,24 @@ def test_a_refit_calls_no_model_and_a_change_is_never_served_from_the_store(run,
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_resumes_and_pays_only_for_what_was_in_flight(app, server, tmp_path, stop):
     command = [Path(sys.executable).with_name("guardrail"), "calibrate", "quiz.jsonl", *MODEL, "--max-error=0.2"]
-    working, answered, stalled, release = server.reply, [], threading.Semaphore(0), threading.Event()
+    working, arrivals, stalled, release = server.reply, {}, threading.Semaphore(0), threading.Event()
 
     def reply(body):
-        if len(answered) >= 45 and id(body) not in answered and not release.is_set():
+        if arrivals.setdefault(body["messages"][-1]["content"], len(arrivals)) >= 24:  # half of the second batch
             stalled.release()
-            release.wait()
-        elif id(body) not in answered:
-            answered.append(id(body))
+            release.wait(120)
         return working(body)
 
     server.reply = reply
     with subprocess.Popen(command, cwd=tmp_path) as process:
-        assert all(stalled.acquire(timeout=120) for _ in range(16))  # no more can be in flight
+        assert all(stalled.acquire(timeout=120) for _ in range(8))
         time.sleep(1)  # for the replies that it has to be saved
         process.send_signal(stop)
         release.set()
     first_run = len(server.requests)
     subprocess.run(command, cwd=tmp_path, check=True)
     assert first_run < 100
-    assert len(server.requests) <= 200 + 16 + 3
+    assert len(server.requests) <= 4 * 100 + 16 + 3  # an answer and three rounds for each row, and those in flight
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")

@@ -16,7 +16,8 @@ def attend(
 ) -> torch.Tensor:
     """As plain products, which oneDNN runs. `mask` covers the last keys, and all before them are seen."""
     queries = (query[0] * (scale or query.shape[3] ** -0.5)).unflatten(0, (keys.shape[1], -1))
-    step, output = max(_QUERIES_AT_ONCE // queries.shape[1], 1), queries.new_empty(*queries.shape[:3], values.shape[3])
+    step = max(_QUERIES_AT_ONCE // queries.shape[1], 1)
+    output: torch.Tensor = queries.new_empty(*queries.shape[:3], values.shape[3])
     for head, sharing in enumerate(queries):
         for start in range(0, len(mask), step):
             rows = slice(start, start + step)
