@@ -29,5 +29,9 @@ def estimate(methods: list[Any], messages: Messages, question: str) -> tuple[str
     return found["generated_text"], {type(method).__name__: -value for method, value in values}
 
 
-SETUPS = {"no samples": GREEDY, "5 samples": SAMPLED, "entropy from 10": [truth_methods.Entropy(10)]}
+SETUPS = {
+    "no samples": GREEDY,
+    "5 samples": SAMPLED,
+    "entropy from 10": [truth_methods.Entropy(number_of_generations=10)],
+}
 host.serve({name: partial(estimate, methods) for name, methods in SETUPS.items()})
