@@ -104,7 +104,8 @@ def _by_profile(found: Assessment, rules: Rules) -> tuple[Status, str]:
         return "trusted", f"The risk of {risk:.2f} is within the threshold of {threshold:.2f}"
     status: Status = "borderline" if looser is not None and risk <= looser else "uncertain"
     doubt = f": {found.doubt}" if found.doubt else ""
-    return status, f"The risk of {risk:.2f} is above the threshold of {threshold:.2f}{doubt}"
+    digits = _digits_apart(risk, threshold)
+    return status, f"The risk of {risk:.{digits}f} is above the threshold of {threshold:.{digits}f}{doubt}"
 
 
 def _by_hand(risk: float, numbers: dict[str, float], rules: Rules) -> tuple[Status, str]:
@@ -118,6 +119,11 @@ def _by_hand(risk: float, numbers: dict[str, float], rules: Rules) -> tuple[Stat
     for name, limit in rules.thresholds.items():
         too_high = name == "risk" or number(name).risky_when == "high"
         if name in values and (values[name] > limit if too_high else values[name] < limit):
-            side = "above" if too_high else "below"
-            return "uncertain", f"The {name} of {values[name]:.2f} is {side} the threshold of {limit:g}"
+            side, digits = "above" if too_high else "below", _digits_apart(values[name], limit)
+            return "uncertain", f"The {name} of {values[name]:.{digits}f} is {side} the threshold of {limit:g}"
     return "trusted", "Every signal is within its threshold"
+
+
+def _digits_apart(value: float, limit: float) -> int:
+    """So that no reason says that 0.36 is above 0.36."""
+    return next((digits for digits in range(2, 17) if round(value, digits) != round(limit, digits)), 17)

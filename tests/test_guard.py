@@ -224,3 +224,8 @@ def test_misuse_is_raised_at_once(api, options, cause):
 def test_a_bad_argument_is_named(api, arguments):
     with pytest.raises(UsageError, match=next(iter(arguments))):
         Guard(api).check(**{"question": QUESTION, "contexts": [CONTEXT], **arguments})
+
+
+def test_a_reason_tells_a_value_from_a_threshold_that_is_close_to_it(check, server):
+    server.script("the Rhine", ["Rhine"] * 7 + ["Elbe"] * 3)
+    assert check(thresholds={"entropy": 0.61}).reason == "The entropy of 0.611 is above the threshold of 0.61."
