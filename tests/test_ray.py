@@ -29,6 +29,7 @@ def test_ray_gives_the_same_rows_though_a_worker_is_killed(tmp_path):
         command = [Path(sys.executable).with_name("guardrail"), *arguments, "--model=models:model", f"--store={store}"]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
+        return result.stdout
 
     (tmp_path / "models.py").write_text(MODELS)
     rows = [
@@ -40,7 +41,8 @@ def test_ray_gives_the_same_rows_though_a_worker_is_killed(tmp_path):
     for where, ray in ("here", []), ("there", ["--ray"]):
         run("score", *ray, "rows.jsonl", f"--out={where}.jsonl", store=where)
         run("calibrate", "rows.jsonl", f"--out={where}.json", *ray, store=where)
-        results[where] = [(tmp_path / f"{where}.{suffix}").read_text() for suffix in ("jsonl", "json")]
+        figures = json.loads(run("evaluate", "rows.jsonl", "--json", *ray, store=where))
+        results[where] = figures, *((tmp_path / f"{where}.{suffix}").read_text() for suffix in ("jsonl", "json"))
     assert (tmp_path / "killed").exists()
     assert results["there"] == results["here"]
-    assert [json.loads(line)["id"] for line in results["there"][0].splitlines()] == list(range(1, 101))
+    assert [json.loads(line)["id"] for line in results["there"][1].splitlines()] == list(range(1, 101))
